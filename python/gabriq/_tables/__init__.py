@@ -1,0 +1,7 @@
+"""The one file reader and the one file writer behind every command."""
+
+from .output import atomic_output, check_output, write_table
+from .read import read_table
+from .table import Table
+
+__all__ = ["Table", "atomic_output", "check_output", "read_table", "write_table"]

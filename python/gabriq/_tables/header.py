@@ -1,0 +1,140 @@
+"""Where a table starts, what its columns are called, and which holds the labels."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import count, zip_longest
+from statistics import median_high
+
+from .numbers import MISSING, is_number, mostly_numbers
+
+HEAD_ROWS = 100
+NO_ROWS = "there are no rows of data; check that this is the right file"
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    unnamed: list[str]
+    label: str | None
+    first_data_row: int
+    notes: tuple[str, ...]
+
+
+def find_header(rows: Sequence[Row], label: str | None) -> Header:
+    """Interpret the first non-blank rows of a table, whose cells are stripped."""
+    if not rows:
+        raise ValueError(NO_ROWS)
+    usual_fill = median_high(map(_fill, rows[len(rows) // 2 :]))
+    start = 0
+    while start + 1 < len(rows) and _is_title(rows[start:], usual_fill):
+        start += 1
+    notes = [f"Skipped {start} title row(s) above the table."] if start else []
+
+    first, body = rows[start], rows[start + 1 :]
+    if _is_data(first, body, label):
+        cells = numbered_names(len(first))
+        notes.append("Found no header: the columns are column_1, column_2 and so on.")
+    elif not body:
+        raise ValueError(NO_ROWS)
+    else:
+        cells = list(first)
+        start += 1
+        if all(is_number(cell) for cell in cells if cell):
+            notes.append("Took the first row for column names, though it is numbers.")
+
+    names = unique_names(cell or f"Unnamed: {i}" for i, cell in enumerate(cells))
+    unnamed = [name for name, cell in zip(names, cells, strict=True) if not cell]
+    label = find_label(names, label)
+    if label is not None and cells.count(label) > 1:
+        raise ValueError(f"several columns are called {label!r}; rename all but one")
+    return Header(names, unnamed, label, start, tuple(notes))
+
+
+def find_label(names: Sequence[str], label: str | None) -> str | None:
+    """The real name of the column that the user calls `label`."""
+    if label is None or label in names:
+        return label
+    matches = [name for name in names if _fold(name) == _fold(label)]
+    if len(matches) == 1:
+        return matches[0]
+    folded = {_fold(name): name for name in names}
+    near = matches or [folded[key] for key in get_close_matches(_fold(label), folded)]
+    if near:
+        hint = f"did you mean {' or '.join(map(repr, near))}?"
+    else:
+        shown = list(map(repr, names))
+        if len(shown) > 20:
+            shown[10:-10] = ["..."]
+        hint = f"choose one of {', '.join(shown)}"
+    raise ValueError(f"there is no column {label!r}; {hint}")
+
+
+def numbered_names(width: int, stem: str = "column") -> list[str]:
+    return [f"{stem}_{number}" for number in range(1, width + 1)]
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """Rename repeats to `name_2`, `name_3`...; a first use always keeps its name."""
+    wanted = list(names)
+    reserved = set(wanted)
+    chosen: dict[str, None] = {}
+    for name in wanted:
+        if name in chosen:
+            options = map(f"{name}_".__add__, map(str, count(2)))
+            name = next(option for option in options if option not in reserved)
+            reserved.add(name)
+        chosen[name] = None
+    return list(chosen)
+
+
+def _fold(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def _fill(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _is_title(rows: Sequence[Row], usual_fill: int) -> bool:
+    row, following = rows[:2]
+    if all(cell in MISSING or is_number(cell) for cell in row):
+        return False
+    if row[0].startswith("#") and len(row) != len(rows[-1]):
+        return True
+    # The header of an index column is empty, yet its row is no title.
+    fill = _fill(row) + (not row[0] and bool(rows[-1][0]))
+    if fill >= usual_fill:
+        return False
+    header_follows = _fill(following) > fill and not any(map(is_number, following))
+    has_numbers = any(map(is_number, rows[-1]))
+    is_sparse_data = len(row) == len(following) and (
+        is_number(row[0]) or is_number(row[-1])
+    )
+    return (2 * fill <= usual_fill and not is_sparse_data) or (
+        header_follows and has_numbers
+    )
+
+
+def _is_data(first: Row, body: Sequence[Row], label: str | None) -> bool:
+    """Whether `first` has numbers where the rows below it do, rather than names."""
+    if not body:
+        return all(map(is_number, first))
+    columns = list(zip(first, zip_longest(*body, fillvalue=""), strict=False))
+    named = [cell for cell in first if label and _fold(cell) == _fold(label)]
+    if any(not is_number(cell) for cell in named):
+        return False
+
+    tops = [top for top, below in columns if mostly_numbers(below)]
+    numbers = [top for top in tops if is_number(top)]
+    words = [top for top in tops if top not in MISSING and not is_number(top)]
+    # pandas calls columns 0, 1, 2..., which is also a fine first row of integers.
+    if len(numbers) > 1 and numbers == list(map(str, range(len(numbers)))):
+        below = [cell for top, cells in columns if top == "0" for cell in cells]
+        if named or not first[0] or not any(c.lstrip("-").isdigit() for c in below):
+            return False
+    if words:  # Either names such as "id, 2023, 2024", or data with a bad cell.
+        return len(numbers) >= len(words) and not all(map(str.isdigit, numbers))
+    return bool(numbers)
