@@ -1,0 +1,63 @@
+"""Checking scalar arguments, and packing them for the core."""
+
+from numbers import Integral, Real
+from typing import Literal
+
+import numpy as np
+
+from gabriq import _core
+
+Metric = Literal["euclidean", "cosine", "precomputed"]
+Method = Literal["rank", "exp", "count"]
+GraphOptions = tuple[str, float, bool, int | None, bool]
+
+# A thread takes longer to start than to handle fewer rows than this.
+_ROWS_PER_THREAD = 128
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {choices}, got {value!r}")
+
+
+def is_integer(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def graph_options(
+    metric: Metric,
+    power: float,
+    closed: bool,
+    max_neighbors: int | None,
+    *,
+    lengths: bool = False,
+) -> GraphOptions:
+    """Check the types of a graph's options; the core checks ``metric`` and ``power``."""
+    if not np.issubdtype(type(power), np.number) and not isinstance(power, Real):
+        raise ValueError(f"power must be a number, 2 or more, got {power!r}")
+    if not isinstance(closed, bool | np.bool_):
+        raise ValueError(f"closed must be True or False, got {closed!r}")
+    if max_neighbors is not None:
+        if not is_integer(max_neighbors) or max_neighbors < 1:
+            raise ValueError(
+                f"max_neighbors must be a positive integer or None, got {max_neighbors!r}"
+            )
+        max_neighbors = min(int(max_neighbors), 2**31)
+    return metric, float(power), bool(closed), max_neighbors, lengths
+
+
+def n_threads(n_jobs: int | None) -> int:
+    """Read ``n_jobs`` as scikit-learn does: None is 1, -1 all cores, -2 all but one."""
+    if n_jobs is None:
+        return 1
+    if not is_integer(n_jobs) or n_jobs == 0:
+        raise ValueError(
+            f"n_jobs must be a number of threads, or -1 for all cores, got {n_jobs!r}"
+        )
+    cores = _core.n_cores()
+    return max(1, cores + 1 + n_jobs) if n_jobs < 0 else min(n_jobs, 4 * cores)
+
+
+def runner(n_jobs: int | None, n_rows: int) -> _core.Runner:
+    """The threads for one call on so many rows."""
+    return _core.Runner(min(n_threads(n_jobs), max(1, n_rows // _ROWS_PER_THREAD)))

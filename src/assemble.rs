@@ -1,0 +1,232 @@
+//! From a stream of edges to a stored graph.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use crate::edges::Edges;
+use crate::graph::fill_rows;
+use crate::kernel::bits;
+use crate::memory::{NEGLIGIBLE, ensure_room};
+use crate::search::Searcher;
+use crate::space::{Copies, Space};
+use crate::{Execution, Graph, GraphOptions, Matrix, Result};
+
+/// Bytes per directed entry: half an edge in transit, an index, and a flag for the caller.
+const INDEX_BYTES: u64 = 2 + 4 + 1;
+
+/// Builds the Gabriel graph of the rows of `x`.
+///
+/// Copies of a row are joined to each other and share their neighbours.
+///
+/// # Errors
+/// If `x` or `options` is malformed, the graph cannot fit in memory, or the call is cancelled.
+pub fn gabriel_graph(x: Matrix, options: &GraphOptions, execution: &Execution) -> Result<Graph> {
+    options.validate()?;
+    let (space, copies) = Space::new(x, options.metric, execution)?;
+    let bytes_per_entry = INDEX_BYTES + if options.lengths { 8 } else { 0 };
+    let searcher = Searcher::new(&space, options, execution);
+    let mut graph = assemble(&searcher, &copies, &copies, bytes_per_entry)?;
+    drop(searcher);
+    if options.lengths {
+        let points = copies.point_of_each_row();
+        let length = |a: usize, b: usize| space.distance(points[a] as usize, points[b] as usize);
+        graph.lengths = Some(lengths(&graph, execution, length)?);
+    }
+    Ok(graph)
+}
+
+/// The length of every entry of `graph`.
+pub(crate) fn lengths(
+    graph: &Graph,
+    execution: &Execution,
+    length: impl Fn(usize, usize) -> f64 + Sync,
+) -> Result<Vec<f64>> {
+    let mut lengths = vec![0.0; graph.indices.len()];
+    fill_rows(
+        &graph.indptr,
+        &mut lengths,
+        execution,
+        |(), row, lengths| {
+            for (slot, &other) in lengths.iter_mut().zip(graph.neighbors(row)) {
+                *slot = length(row, other as usize);
+            }
+        },
+    )?;
+    Ok(lengths)
+}
+
+/// Runs the search and stores its edges, with `vertices` standing for each point.
+///
+/// Where one vertex stands for a point with `copies`, it gets an entry on the diagonal.
+pub(crate) fn assemble(
+    searcher: &Searcher,
+    copies: &Copies,
+    vertices: &Copies,
+    bytes_per_entry: u64,
+) -> Result<Graph> {
+    let n = vertices.n_rows() as u64;
+    if (n * n).saturating_mul(bytes_per_entry) > NEGLIGIBLE
+        && ensure_room(n * n, bytes_per_entry, 0).is_err()
+    {
+        ensure_room(searcher.fewest_entries(vertices)?, bytes_per_entry, 0)?;
+    }
+    let batches = collect(searcher, copies, vertices, bytes_per_entry)?;
+    let (indptr, mut indices) = scatter(batches, vertices, searcher.execution)?;
+    fill_rows(&indptr, &mut indices, searcher.execution, |seen, _, row| {
+        sort_row(row, vertices.n_rows(), seen);
+    })?;
+    Ok(Graph {
+        indptr,
+        indices,
+        lengths: None,
+    })
+}
+
+/// Gathers the edges, and stops as soon as the graph that they make cannot fit.
+fn collect(
+    searcher: &Searcher,
+    copies: &Copies,
+    vertices: &Copies,
+    bytes_per_entry: u64,
+) -> Result<Vec<Edges>> {
+    #[derive(Default)]
+    struct Gathered {
+        batches: Vec<Edges>,
+        entries: u64,
+        held: u64,
+        next_check: u64,
+    }
+    let gathered = Mutex::new(Gathered::default());
+    searcher.run(copies, &|mut edges| {
+        edges.shrink_to_fit();
+        let mut entries = 0;
+        for_each_direction(&edges, |point, other| {
+            entries += (vertices.count(point) * vertices.count(other)) as u64;
+        });
+        let mut gathered = gathered.lock().expect("no holder of the lock panics");
+        gathered.entries += entries;
+        gathered.held += 4 * edges.len() as u64;
+        gathered.batches.push(edges);
+        if gathered.entries >= gathered.next_check {
+            gathered.next_check = gathered.entries + gathered.entries / 16;
+            ensure_room(gathered.entries, bytes_per_entry, gathered.held)?;
+        }
+        Ok(())
+    })?;
+    Ok(gathered
+        .into_inner()
+        .expect("no holder of the lock panics")
+        .batches)
+}
+
+#[inline(always)]
+fn for_each_direction(edges: &Edges, mut visit: impl FnMut(usize, usize)) {
+    for (point, others) in edges.runs() {
+        for &other in others {
+            visit(point, other as usize);
+            if other as usize != point {
+                visit(other as usize, point);
+            }
+        }
+    }
+}
+
+/// A parallel counting sort of the entries by row. Each share of the batches has its own
+/// cursors, so no two threads write to one place.
+fn scatter(
+    batches: Vec<Edges>,
+    vertices: &Copies,
+    execution: &Execution,
+) -> Result<(Vec<usize>, Vec<u32>)> {
+    const MAX_SHARES: usize = 8;
+    let n_shares = rayon::current_num_threads().min(MAX_SHARES);
+    let share = |index: usize| {
+        batches
+            .chunks(batches.len().div_ceil(n_shares).max(1))
+            .nth(index)
+            .into_iter()
+            .flatten()
+    };
+    let added = |point: usize, other: usize| {
+        let count = vertices.count(other) as u32;
+        count - u32::from(point == other && count > 1)
+    };
+
+    let mut cursors = vec![vec![0u32; vertices.n_points()]; n_shares];
+    cursors
+        .par_iter_mut()
+        .enumerate()
+        .try_for_each(|(index, counts)| {
+            share(index).try_for_each(|edges| {
+                for_each_direction(edges, |point, other| counts[point] += added(point, other));
+                execution.check()
+            })
+        })?;
+    let mut indptr = vec![0; vertices.n_rows() + 1];
+    for point in 0..vertices.n_points() {
+        let mut degree = 0;
+        for counts in &mut cursors {
+            degree += std::mem::replace(&mut counts[point], degree);
+        }
+        for &row in vertices.rows(point) {
+            indptr[row as usize + 1] = degree as usize;
+        }
+    }
+    for row in 0..vertices.n_rows() {
+        indptr[row + 1] += indptr[row];
+    }
+
+    let indices: Vec<AtomicU32> = bytemuck::zeroed_vec(indptr[vertices.n_rows()]);
+    cursors
+        .into_par_iter()
+        .enumerate()
+        .try_for_each(|(index, mut cursors)| {
+            share(index).try_for_each(|edges| {
+                for_each_direction(edges, |point, other| {
+                    let offset = cursors[point] as usize;
+                    cursors[point] += added(point, other);
+                    match (vertices.rows(point), vertices.rows(other)) {
+                        (&[row], &[other]) => {
+                            indices[indptr[row as usize] + offset].store(other, Relaxed)
+                        }
+                        (rows, others) => {
+                            for &row in rows.iter().take_while(|_| execution.check().is_ok()) {
+                                let slots = &indices[indptr[row as usize] + offset..];
+                                for (slot, &other) in slots
+                                    .iter()
+                                    .zip(others.iter().filter(|&&other| other != row))
+                                {
+                                    slot.store(other, Relaxed);
+                                }
+                            }
+                        }
+                    }
+                });
+                execution.check()
+            })
+        })?;
+    Ok((
+        indptr,
+        indices.into_iter().map(AtomicU32::into_inner).collect(),
+    ))
+}
+
+/// Sorts distinct values below `n`; a full row goes through a bit set, in linear time.
+fn sort_row(row: &mut [u32], n: usize, seen: &mut Vec<u64>) {
+    if row.len() < 32.max(n / 512) {
+        return row.sort_unstable();
+    }
+    seen.resize(n.div_ceil(64), 0);
+    for &value in row.iter() {
+        seen[value as usize / 64] |= 1 << (value % 64);
+    }
+    let mut filled = 0;
+    for (index, word) in seen.iter_mut().enumerate() {
+        for bit in bits(std::mem::take(word)) {
+            row[filled] = (64 * index + bit) as u32;
+            filled += 1;
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! How a call runs. Nothing here changes a result.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use fearless_simd::Level;
+
+use crate::{Error, Result};
+
+/// The algorithm that finds the edges.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Search {
+    /// Try the tree on a few points, and keep it if it beats the tiles' known cost.
+    #[default]
+    Auto,
+    /// Prune a k-d tree: for data of low intrinsic dimension. Needs coordinates.
+    Tree,
+    /// Sweep tiles of the distance matrix: for everything else.
+    Tiles,
+}
+
+/// A vector instruction set that this CPU has.
+#[derive(Debug, Clone, Copy)]
+pub struct SimdLevel(pub(crate) Level);
+
+impl SimdLevel {
+    /// Every level that this CPU can run, widest first.
+    pub fn available() -> Vec<Self> {
+        let widest = Level::new();
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if widest.as_sse2().is_some() {
+            let levels = [
+                widest.as_avx512().map(Level::Avx512),
+                widest.as_avx2().map(Level::Avx2),
+                widest.as_sse4_2().map(Level::Sse4_2),
+                widest.as_sse2().map(Level::Sse2),
+            ];
+            return levels.into_iter().flatten().map(Self).collect();
+        }
+        vec![Self(widest)]
+    }
+}
+
+/// The resources of a call, and the means to stop it. Clones share the cancel flag.
+#[derive(Debug, Clone)]
+pub struct Execution {
+    /// The algorithm that finds the edges.
+    pub search: Search,
+    /// The instruction set; the widest by default.
+    pub simd: SimdLevel,
+    /// Bytes that the tile search may hold beyond its copies of the points.
+    pub working_memory: usize,
+    /// Set by [`Execution::cancel`].
+    pub cancelled: Arc<AtomicBool>,
+}
+
+impl Default for Execution {
+    fn default() -> Self {
+        Self {
+            search: Search::Auto,
+            simd: SimdLevel(Level::new()),
+            working_memory: 5 << 28,
+            cancelled: Arc::default(),
+        }
+    }
+}
+
+impl Execution {
+    /// Makes the calls that use this value return [`Error::Cancelled`] promptly.
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.cancelled.load(Ordering::Relaxed) {
+            return Err(Error::Cancelled);
+        }
+        Ok(())
+    }
+}
+
+/// Evaluates an expression compiled for the execution's instruction set.
+///
+/// Only code inlined into the expression gains, hence `#[inline(always)]` on the kernels.
+macro_rules! vectorized {
+    ($execution:expr, $simd:pat => $body:expr) => {
+        fearless_simd::dispatch!($execution.simd.0, $simd => $body)
+    };
+}
+pub(crate) use vectorized;

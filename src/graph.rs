@@ -1,0 +1,160 @@
+//! A symmetric graph in compressed sparse rows.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::Result;
+use crate::error::require;
+
+/// An undirected graph with one vertex per row, each edge stored at both ends.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Graph {
+    pub(crate) indptr: Vec<usize>,
+    pub(crate) indices: Vec<u32>,
+    pub(crate) lengths: Option<Vec<f64>>,
+}
+
+impl Graph {
+    /// Takes the arrays of a CSR matrix.
+    ///
+    /// # Errors
+    /// Unless the matrix is symmetric, with sorted rows, an empty diagonal and lengths
+    /// that are finite and not negative.
+    pub fn from_csr(
+        indptr: Vec<usize>,
+        indices: Vec<u32>,
+        lengths: Option<Vec<f64>>,
+    ) -> Result<Self> {
+        require!(
+            indptr.first() == Some(&0)
+                && indptr.is_sorted()
+                && indptr.last() == Some(&indices.len())
+                && lengths
+                    .as_ref()
+                    .is_none_or(|lengths| lengths.len() == indices.len()),
+            "the graph's indptr, indices and lengths do not form a CSR matrix"
+        );
+        let graph = Self {
+            indptr,
+            indices,
+            lengths,
+        };
+        for check in [Self::check_row, Self::check_symmetry] {
+            let rows = (0..graph.n_rows()).into_par_iter();
+            rows.find_map_first(|row| check(&graph, row).err())
+                .map_or(Ok(()), Err)?;
+        }
+        Ok(graph)
+    }
+
+    fn check_row(&self, row: usize) -> Result<()> {
+        let neighbors = self.neighbors(row);
+        require!(
+            neighbors.is_sorted_by(|a, b| a < b)
+                && neighbors
+                    .last()
+                    .is_none_or(|&last| (last as usize) < self.n_rows()),
+            "row {row} of the graph must list distinct rows of the graph, in order"
+        );
+        require!(
+            self.position(row, row).is_none(),
+            "the graph joins row {row} to itself; remove its diagonal"
+        );
+        require!(
+            self.lengths(row)
+                .into_iter()
+                .flatten()
+                .all(|length| (0.0..f64::INFINITY).contains(length)),
+            "row {row} of the graph has a length that is negative or not finite"
+        );
+        Ok(())
+    }
+
+    fn check_symmetry(&self, row: usize) -> Result<()> {
+        for entry in self.entries(row) {
+            let other = self.indices[entry] as usize;
+            let same_length =
+                |back: usize| self.lengths.as_ref().is_none_or(|l| l[back] == l[entry]);
+            require!(
+                self.position(other, row).is_some_and(same_length),
+                "the graph is not symmetric: its entries ({row}, {other}) and ({other}, {row}) \
+                 differ; build it with gabriel_graph"
+            );
+        }
+        Ok(())
+    }
+
+    /// The CSR arrays `indptr`, `indices` and, if they were asked for, the lengths.
+    pub fn into_csr(self) -> (Vec<usize>, Vec<u32>, Option<Vec<f64>>) {
+        (self.indptr, self.indices, self.lengths)
+    }
+
+    /// The number of vertices.
+    pub fn n_rows(&self) -> usize {
+        self.indptr.len() - 1
+    }
+
+    /// The number of undirected edges.
+    pub fn n_edges(&self) -> usize {
+        self.indices.len() / 2
+    }
+
+    /// The rows joined to `row`, in increasing order.
+    #[inline]
+    pub fn neighbors(&self, row: usize) -> &[u32] {
+        &self.indices[self.entries(row)]
+    }
+
+    /// The distances to [`Graph::neighbors`], if the graph has lengths.
+    #[inline]
+    pub fn lengths(&self, row: usize) -> Option<&[f64]> {
+        self.lengths
+            .as_ref()
+            .map(|lengths| &lengths[self.entries(row)])
+    }
+
+    #[inline]
+    pub(crate) fn entries(&self, row: usize) -> Range<usize> {
+        self.indptr[row]..self.indptr[row + 1]
+    }
+
+    /// Where the entry `(row, other)` is stored.
+    #[inline]
+    pub(crate) fn position(&self, row: usize, other: usize) -> Option<usize> {
+        let offset = self.neighbors(row).binary_search(&(other as u32)).ok()?;
+        Some(self.indptr[row] + offset)
+    }
+}
+
+/// Calls `fill` in parallel with scratch space, a row, and that row's part of `values`.
+pub(crate) fn fill_rows<T: Send, Scratch: Default>(
+    indptr: &[usize],
+    mut values: &mut [T],
+    execution: &crate::Execution,
+    fill: impl Fn(&mut Scratch, usize, &mut [T]) + Sync,
+) -> Result<()> {
+    const ENTRIES_PER_TASK: usize = 1 << 13;
+    let n_rows = indptr.len() - 1;
+    let (mut tasks, mut first) = (Vec::new(), 0);
+    while first < n_rows {
+        let end =
+            indptr[..n_rows].partition_point(|&start| start < indptr[first] + ENTRIES_PER_TASK);
+        let (part, rest) = values.split_at_mut(indptr[end] - indptr[first]);
+        tasks.push((first..end, part));
+        (values, first) = (rest, end);
+    }
+    tasks
+        .into_par_iter()
+        .try_for_each_init(Scratch::default, |scratch, (rows, part)| {
+            let base = indptr[rows.start];
+            for row in rows {
+                fill(
+                    scratch,
+                    row,
+                    &mut part[indptr[row] - base..indptr[row + 1] - base],
+                );
+            }
+            execution.check()
+        })
+}

@@ -1,0 +1,43 @@
+//! Exact Gabriel graphs in any dimension, and label quality scores built on them.
+//!
+//! Two rows are joined when no other row lies inside the ball that has them as its
+//! diameter. Results do not depend on the CPU, the thread count or the row order.
+//! Work runs on the current rayon pool.
+//!
+//! ```
+//! use gabriq::{Execution, GraphOptions, Matrix, Method, gabriel_graph, quality_samples};
+//!
+//! let x = Matrix::new(&[0.0, 0.0, 9.0, 0.0, 4.0, 1.0, 20.0, 3.0], 2)?;
+//! let (options, execution) = (GraphOptions::default(), Execution::default());
+//!
+//! let graph = gabriel_graph(x, &options, &execution)?;
+//! assert_eq!(graph.neighbors(1), [2, 3]);
+//!
+//! let quality = quality_samples(x, &[0, 1, 0, 1], Method::Count, &options, &execution)?;
+//! assert_eq!(quality, [1.0, 0.5, 0.5, 1.0]);
+//! # Ok::<(), gabriq::Error>(())
+//! ```
+
+mod assemble;
+mod edges;
+mod error;
+mod execution;
+mod graph;
+mod kernel;
+mod matrix;
+mod memory;
+mod options;
+#[cfg(feature = "python")]
+mod python;
+mod quality;
+mod rule;
+mod search;
+mod space;
+
+pub use assemble::gabriel_graph;
+pub use error::{Error, Result};
+pub use execution::{Execution, Search, SimdLevel};
+pub use graph::Graph;
+pub use matrix::Matrix;
+pub use options::{GraphOptions, Metric};
+pub use quality::{Method, quality_samples, quality_samples_on, quality_score};

@@ -1,0 +1,53 @@
+//! Refusing a graph before it exhausts memory.
+
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
+use crate::{Error, Result};
+
+/// Below this many bytes, asking the system costs more than it can save.
+pub(crate) const NEGLIGIBLE: u64 = 64 << 20;
+
+/// Fails unless a graph of `entries` directed edges fits, given the bytes it holds already.
+pub(crate) fn ensure_room(entries: u64, bytes_per_entry: u64, held: u64) -> Result<()> {
+    // Past 2^31 entries, a CSR matrix needs a second copy of its indices, 64 bits wide.
+    let widening = if entries > i32::MAX as u64 { 8 } else { 0 };
+    let bytes = entries.saturating_mul(bytes_per_entry + widening);
+    let needed = bytes.saturating_sub(held);
+    if needed < NEGLIGIBLE || (needed < free_bytes() / 10 * 9 && can_reserve(needed)) {
+        return Ok(());
+    }
+    Err(Error::TooLarge {
+        edges: entries / 2,
+        bytes,
+    })
+}
+
+/// Detects a cap on the address space. The pages are never touched.
+fn can_reserve(bytes: u64) -> bool {
+    let mut probe = Vec::<u8>::new();
+    let reserved = usize::try_from(bytes).is_ok_and(|bytes| probe.try_reserve_exact(bytes).is_ok());
+    std::hint::black_box(probe);
+    reserved
+}
+
+/// The memory that the machine and this process's container can still give.
+fn free_bytes() -> u64 {
+    let (Ok(mut system), Ok(pid)) = (System::new(), sysinfo::get_current_pid()) else {
+        return u64::MAX;
+    };
+    system.refresh_memory();
+    let only_this = ProcessesToUpdate::Some(&[pid]);
+    system.refresh_processes_specifics(
+        only_this,
+        false,
+        ProcessRefreshKind::nothing().without_tasks(),
+    );
+    let container = system
+        .process(pid)
+        .and_then(|process| process.cgroup_limits());
+    // A container's page cache can be reclaimed, so only its resident set counts as used.
+    let allowance = container.map_or(u64::MAX, |limits| {
+        limits.total_memory.saturating_sub(limits.rss)
+    });
+    system.available_memory().min(allowance)
+}

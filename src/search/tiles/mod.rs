@@ -1,0 +1,174 @@
+//! The search for many dimensions: panels of the squared distance matrix `D`.
+//!
+//! A blocker `k` of `(i, j)` has `D[i,k] + D[k,j] < D[i,j]`, so it is within half the squared
+//! length of one end. Each end therefore tries only its own near witnesses, and a pair is an
+//! edge iff it survives from both ends.
+//!
+//! A panel holds the distances from all points to 32 consecutive ones. On it, each point's
+//! list of nearest witnesses strikes out 32 candidates at a time (`strike`), and the pairs
+//! too long for a list to settle are tried against whole blocks of points (`finish`).
+
+mod estimates;
+mod finish;
+mod panel;
+mod strike;
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+
+use crate::edges::{Edges, Sink};
+use crate::execution::vectorized;
+use crate::kernel::bits;
+use crate::rule::Rule;
+use crate::space::Space;
+use crate::{Execution, Result};
+use estimates::Estimates;
+use finish::Finisher;
+use panel::Panel;
+use strike::Witnesses;
+
+/// The points in a block: one vector of distances.
+const BLOCK: usize = 16;
+
+/// The columns of a panel.
+const PANEL: usize = super::bounded::GROUP;
+
+/// One bit for each column of a panel.
+type Word = u32;
+
+pub(super) struct Tiles<'a> {
+    space: &'a Space<'a>,
+    estimates: Estimates<'a>,
+    execution: &'a Execution,
+}
+
+/// The state of one search for the whole graph.
+struct Sweep<'a> {
+    tiles: &'a Tiles<'a>,
+    rule: &'a Rule,
+    witnesses: Vec<Witnesses>,
+}
+
+impl<'a> Tiles<'a> {
+    pub fn new(space: &'a Space<'a>, execution: &'a Execution) -> Self {
+        Self {
+            space,
+            estimates: Estimates::new(space),
+            execution,
+        }
+    }
+
+    /// The rough cost of a point, fitted to the crossovers in `benches/graph.rs`.
+    pub fn cycles_per_point(n: usize, dimension: usize, max_neighbors: Option<usize>) -> usize {
+        match max_neighbors {
+            None => 6000 + n * (dimension + 24) / 7,
+            Some(_) => n * (dimension + 8) / 14,
+        }
+    }
+
+    /// Sends every edge to `sink`.
+    pub fn edges(&self, rule: &Rule, typical_degree: usize, sink: Sink) -> Result<()> {
+        let (n, half_memory) = (self.space.len(), self.execution.working_memory / 2);
+        // Lists as long as the degree settle most edges, and cost no more than the output.
+        let list_length = (2 * typical_degree)
+            .max(48)
+            .min(half_memory / (8 * n))
+            .max(1);
+        let sweep = Sweep {
+            tiles: self,
+            rule,
+            witnesses: Witnesses::of_all(self, rule, list_length)?,
+        };
+
+        // Two slabs at a time hold a bit for each pair from each end.
+        let n_panels = n.div_ceil(PANEL);
+        let n_slabs = n_panels.div_ceil(((4 * half_memory).isqrt() / PANEL).max(1));
+        let slab = |index: usize| index * n_panels / n_slabs..(index + 1) * n_panels / n_slabs;
+        for first in 0..n_slabs {
+            for second in first..n_slabs {
+                sweep.between(slab(first), slab(second), sink)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Sweep<'_> {
+    /// Sends the edges between two ranges of panels, which are equal or disjoint.
+    fn between(&self, first: Range<usize>, second: Range<usize>, sink: Sink) -> Result<()> {
+        let execution = self.tiles.execution;
+        let facing = |panel: usize| {
+            if first.contains(&panel) {
+                &second
+            } else {
+                &first
+            }
+        };
+        // For each panel, a word for each point of the slab that faces it.
+        let survivors: Vec<OnceLock<Vec<Word>>> =
+            (0..second.end).map(|_| OnceLock::new()).collect();
+        let seen_from = |panel: usize, other: usize| {
+            let words = survivors[panel].get()?.as_chunks::<PANEL>().0;
+            Some(words[other - facing(panel).start])
+        };
+
+        let panels = first
+            .clone()
+            .chain(second.clone().filter(|panel| !first.contains(panel)));
+        let scratch = || (Panel::default(), Finisher::default());
+        panels.collect::<Vec<_>>().into_par_iter().with_min_len(2).try_for_each_init(scratch, |(panel, finisher), index| {
+            // What the other end has already struck out need not be tried again.
+            let start = |other| seen_from(other, index).map_or([Word::MAX; PANEL], transposed);
+            let mut words: Vec<Word> = facing(index).clone().flat_map(start).collect();
+            let first_row = facing(index).start * PANEL;
+            panel.fill(self.tiles, index * PANEL);
+            finisher.clear();
+            vectorized!(execution, simd => self.strike(simd, panel, first_row, &mut words, finisher))?;
+            vectorized!(execution, simd => finisher.finish(simd, self, panel, first_row, &mut words))?;
+            survivors[index].get_or_init(|| words);
+            Ok(())
+        })?;
+
+        first.clone().into_par_iter().try_for_each(|panel| {
+            let later = panel.max(second.start)..second.end;
+            let both_ends = later.clone().filter_map(|other| {
+                let (mine, theirs) = (
+                    transposed(seen_from(panel, other)?),
+                    seen_from(other, panel)?,
+                );
+                Some(std::array::from_fn(|lane| mine[lane] & theirs[lane]))
+            });
+            let both_ends: Vec<[Word; PANEL]> = both_ends.collect();
+            let mut edges = Edges::default();
+            for lane in 0..PANEL {
+                let point = panel * PANEL + lane;
+                let others = later.clone().zip(&both_ends).flat_map(|(other, words)| {
+                    bits(words[lane].into()).map(move |bit| (other * PANEL + bit) as u32)
+                });
+                edges.extend(point, others.filter(|&other| other as usize > point));
+            }
+            execution.check()?;
+            sink(edges)
+        })
+    }
+}
+
+/// Transposes a square of bits by swapping ever smaller quadrants.
+fn transposed(mut square: [Word; PANEL]) -> [Word; PANEL] {
+    let (mut width, mut mask) = (PANEL / 2, Word::MAX >> (PANEL / 2));
+    while width > 0 {
+        for rows in square.chunks_mut(2 * width) {
+            let (upper, lower) = rows.split_at_mut(width);
+            for (upper, lower) in upper.iter_mut().zip(lower) {
+                let swapped = ((*upper >> width) ^ *lower) & mask;
+                *upper ^= swapped << width;
+                *lower ^= swapped;
+            }
+        }
+        width /= 2;
+        mask ^= mask << width;
+    }
+    square
+}

@@ -1,0 +1,135 @@
+//! Grouping identical rows into points.
+
+use std::cmp::Ordering;
+
+use rayon::prelude::*;
+
+use crate::matrix::Real;
+
+/// The rows that each distinct point stands for.
+pub(crate) struct Copies {
+    /// Where each point's rows start in `rows`; empty when no point has more than one.
+    starts: Vec<u32>,
+    rows: Vec<u32>,
+}
+
+impl Copies {
+    /// Every row is a point of its own.
+    pub fn none(n: usize) -> Self {
+        Self {
+            starts: Vec::new(),
+            rows: (0..n as u32).collect(),
+        }
+    }
+
+    /// Groups the rows that are equal after scaling.
+    ///
+    /// The points come in an order set by their values alone, so that nothing built on it
+    /// depends on the order of the rows.
+    pub fn find<T: Real>(values: &[T], n_columns: usize, scale: f64) -> Self {
+        // Adding zero turns -0.0 into 0.0.
+        let words = |row: u32| {
+            let row = &values[row as usize * n_columns..][..n_columns];
+            row.iter()
+                .map(|&value| (value.widen() * scale + 0.0).to_bits())
+        };
+        let compare = |a: u64, b: u64| match (a >> 32).cmp(&(b >> 32)) {
+            Ordering::Equal => words(a as u32).cmp(words(b as u32)),
+            unequal => unequal,
+        };
+        let n = (values.len() / n_columns) as u32;
+        let mut keys: Vec<u64> = (0..n)
+            .into_par_iter()
+            .map(|row| hash(words(row)) << 32 | u64::from(row))
+            .collect();
+        keys.par_sort_unstable();
+        keys.par_chunk_by_mut(|a, b| a >> 32 == b >> 32)
+            .filter(|same_hash| same_hash.len() > 1)
+            .for_each(|same_hash| same_hash.sort_by(|&a, &b| compare(a, b)));
+
+        let is_copy = |at: u32| compare(keys[at as usize - 1], keys[at as usize]).is_eq();
+        let mut starts = Vec::new();
+        if (1..n).into_par_iter().any(is_copy) {
+            starts = (0..=n)
+                .into_par_iter()
+                .filter(|&at| at == 0 || at == n || !is_copy(at))
+                .collect();
+        }
+        Self {
+            starts,
+            rows: keys.par_iter().map(|&key| key as u32).collect(),
+        }
+    }
+
+    /// The same groups, in the order in which `first_rows` names them.
+    pub fn reordered(&self, first_rows: Vec<u32>) -> Self {
+        if self.starts.is_empty() {
+            return Self {
+                starts: Vec::new(),
+                rows: first_rows,
+            };
+        }
+        let points = self.point_of_each_row();
+        let (mut starts, mut rows) = (vec![0], Vec::with_capacity(self.n_rows()));
+        for first in first_rows {
+            rows.extend(self.rows(points[first as usize] as usize));
+            starts.push(rows.len() as u32);
+        }
+        Self { starts, rows }
+    }
+
+    pub fn n_rows(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn n_points(&self) -> usize {
+        self.starts.len().checked_sub(1).unwrap_or(self.rows.len())
+    }
+
+    #[inline(always)]
+    pub fn rows(&self, point: usize) -> &[u32] {
+        if self.starts.is_empty() {
+            return std::slice::from_ref(&self.rows[point]);
+        }
+        &self.rows[self.starts[point] as usize..self.starts[point + 1] as usize]
+    }
+
+    #[inline(always)]
+    pub fn count(&self, point: usize) -> usize {
+        if self.starts.is_empty() {
+            1
+        } else {
+            self.rows(point).len()
+        }
+    }
+
+    /// One row for each point.
+    pub fn first_rows(&self) -> Vec<u32> {
+        (0..self.n_points())
+            .map(|point| self.rows(point)[0])
+            .collect()
+    }
+
+    pub fn point_of_each_row(&self) -> Vec<u32> {
+        let mut points = vec![0; self.n_rows()];
+        for point in 0..self.n_points() {
+            for &row in self.rows(point) {
+                points[row as usize] = point as u32;
+            }
+        }
+        points
+    }
+}
+
+/// A 32-bit hash that is the same on every platform. Collisions only cost a comparison.
+fn hash(words: impl Iterator<Item = u64>) -> u64 {
+    const ODD: u64 = 0x9E37_79B9_7F4A_7C15;
+    words
+        .fold(0, |state: u64, word| {
+            (state ^ word ^ (word >> 32))
+                .wrapping_mul(ODD)
+                .rotate_left(29)
+        })
+        .wrapping_mul(ODD)
+        >> 32
+}

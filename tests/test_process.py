@@ -1,0 +1,130 @@
+"""The extension among forks, threads, signals and memory limits."""
+
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from joblib import Parallel, delayed
+
+from gabriq import gabriel_graph, quality_samples
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits")
+
+PRELUDE = "import numpy as np, gabriq\nrng = np.random.default_rng(0)\n"
+
+
+def command(script):
+    return [sys.executable, "-c", PRELUDE + textwrap.dedent(script)]
+
+
+def output_of(script):
+    return subprocess.check_output(command(script), text=True, timeout=120).strip()
+
+
+@posix_only
+def test_a_forked_child_can_build_a_graph():
+    script = """
+        import multiprocessing
+        X = rng.random((5000, 3))
+        graph = gabriq.gabriel_graph(X)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            print((pool.apply(gabriq.gabriel_graph, [X]) != graph).nnz)
+    """
+    assert output_of(script) == "0"
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_concurrent_calls_agree(backend):
+    X = np.random.default_rng(0).random((5000, 3))
+    graphs = Parallel(2, backend=backend)(delayed(gabriel_graph)(X) for _ in range(4))
+    assert [(graph != gabriel_graph(X)).nnz for graph in graphs] == [0] * 4
+
+
+def test_python_runs_while_the_core_works():
+    X = np.random.default_rng(0).normal(size=(6000, 24))
+    with ThreadPoolExecutor(1) as pool:
+        call = pool.submit(quality_samples, X, X[:, 0] > 0, method="count", n_jobs=1)
+        turns = 0
+        while not call.done():
+            time.sleep(0.001)
+            turns += 1
+    assert turns > 20
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("shape", "method"), [((60_000, 32), "count"), ((200_000, 64), "rank"), ((2_000_000, 6), "exp")]
+)
+def test_ctrl_c_stops_the_workers_and_the_next_call_works(shape, method):
+    script = f"""
+        import signal, time
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        X = rng.normal(size={shape})
+        try:
+            print("started", flush=True)
+            gabriq.quality_samples(X, X[:, 0] > 0, method="{method}", n_jobs=2)
+        except KeyboardInterrupt:
+            before = time.process_time()
+            time.sleep(0.2)
+            print(time.process_time() - before < 0.1, gabriq.gabriel_graph([[0], [1]]).nnz)
+    """
+    with subprocess.Popen(command(script), stdout=subprocess.PIPE, text=True) as child:
+        try:
+            assert child.stdout.readline() == "started\n"
+            time.sleep(0.7)
+            child.send_signal(signal.SIGINT)
+            # Left alone, each of these calls runs far longer than the timeout.
+            assert child.communicate(timeout=5)[0] == "True 2\n"
+        finally:
+            child.kill()
+
+
+@pytest.mark.parametrize(
+    ("X", "max_neighbors"),
+    [
+        ("np.zeros((3_000_000, 1))", None),
+        ("np.zeros((3_000_000, 1))", 30),
+        ("rng.normal(size=(600_000, 48))", None),
+    ],
+)
+def test_a_huge_graph_is_refused_with_its_size(X, max_neighbors):
+    script = f"""
+        try:
+            gabriq.gabriel_graph({X}, max_neighbors={max_neighbors}, mode="distance")
+        except MemoryError as error:
+            print(error)
+    """
+    message = output_of(script)
+    assert "GiB" in message
+    assert "max_neighbors" in message
+
+
+@linux_only
+def test_under_a_memory_cap_the_graph_is_refused_and_scores_still_stream():
+    script = """
+        import pathlib, resource
+        X = rng.normal(size=(11_000, 128))
+        gabriq.gabriel_graph(X[:500], n_jobs=2)
+        pages = int(pathlib.Path("/proc/self/statm").read_text().split()[0])
+        cap = pages * resource.getpagesize() + (500 << 20)
+        resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+        try:
+            gabriq.gabriel_graph(X, n_jobs=2)
+        except MemoryError:
+            print(round(gabriq.quality_score(X, X[:, 0] > 0, method="count", n_jobs=2), 2))
+    """
+    assert output_of(script) == "0.5"
+
+
+def test_importing_loads_no_heavy_library():
+    script = """
+        import sys, gabriq.cli
+        print({"jinja2", "matplotlib", "pandas", "sklearn"} & set(sys.modules))
+    """
+    assert output_of(script) == "set()"
