@@ -1,7 +1,7 @@
 //! From a stream of edges to a stored graph.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
@@ -150,60 +150,81 @@ fn scatter(
             .flatten()
     };
     let added = |point: usize, other: usize| {
-        let count = vertices.count(other) as u32;
-        count - u32::from(point == other && count > 1)
+        let count = vertices.count(other);
+        count - usize::from(point == other && count > 1)
     };
 
-    let mut cursors = vec![vec![0u32; vertices.n_points()]; n_shares];
-    cursors
-        .par_iter_mut()
-        .enumerate()
-        .try_for_each(|(index, counts)| {
-            share(index).try_for_each(|edges| {
-                for_each_direction(edges, |point, other| counts[point] += added(point, other));
-                execution.check()
-            })
-        })?;
-    let mut indptr = vec![0; vertices.n_rows() + 1];
-    for point in 0..vertices.n_points() {
-        let mut degree = 0;
-        for counts in &mut cursors {
-            degree += std::mem::replace(&mut counts[point], degree);
+    let cursors = (0..n_shares).into_par_iter().map(|index| {
+        let mut counts = vec![0; vertices.n_points()];
+        for edges in share(index) {
+            for_each_direction(edges, |point, other| counts[point] += added(point, other));
+            execution.check()?;
         }
+        Ok(counts)
+    });
+    let mut cursors: Vec<Vec<usize>> = cursors.collect::<Result<_>>()?;
+
+    let indptr: Vec<AtomicUsize> = bytemuck::zeroed_vec(vertices.n_rows() + 1);
+    (0..vertices.n_points()).into_par_iter().for_each(|point| {
+        let degree = cursors.iter().map(|counts| counts[point]).sum();
         for &row in vertices.rows(point) {
-            indptr[row as usize + 1] = degree as usize;
+            indptr[row as usize + 1].store(degree, Relaxed);
         }
-    }
+    });
+    let mut indptr: Vec<usize> = indptr.into_iter().map(AtomicUsize::into_inner).collect();
     for row in 0..vertices.n_rows() {
         indptr[row + 1] += indptr[row];
     }
+    // A cursor points into the first of its point's rows.
+    let first_start = |point: usize| indptr[vertices.rows(point)[0] as usize];
+    let mut next: Vec<usize> = (0..vertices.n_points())
+        .into_par_iter()
+        .map(first_start)
+        .collect();
+    for counts in &mut cursors {
+        counts
+            .par_iter_mut()
+            .zip(&mut next)
+            .for_each(|(count, next)| (*count, *next) = (*next, *next + *count));
+    }
+    drop(next);
 
     let indices: Vec<AtomicU32> = bytemuck::zeroed_vec(indptr[vertices.n_rows()]);
+    let write = |cursors: &mut [usize], point: usize, other: usize| {
+        let offset = cursors[point] - first_start(point);
+        cursors[point] += added(point, other);
+        for &row in vertices
+            .rows(point)
+            .iter()
+            .take_while(|_| execution.check().is_ok())
+        {
+            let is_loop = |other: u32| other == row && vertices.count(point) > 1;
+            let others = vertices
+                .rows(other)
+                .iter()
+                .filter(|&&other| !is_loop(other));
+            for (slot, &other) in indices[indptr[row as usize] + offset..].iter().zip(others) {
+                slot.store(other, Relaxed);
+            }
+        }
+    };
     cursors
         .into_par_iter()
         .enumerate()
         .try_for_each(|(index, mut cursors)| {
             share(index).try_for_each(|edges| {
-                for_each_direction(edges, |point, other| {
-                    let offset = cursors[point] as usize;
-                    cursors[point] += added(point, other);
-                    match (vertices.rows(point), vertices.rows(other)) {
-                        (&[row], &[other]) => {
-                            indices[indptr[row as usize] + offset].store(other, Relaxed)
+                for_each_direction(
+                    edges,
+                    #[inline(always)]
+                    |point, other| {
+                        if let ([_], &[row]) = (vertices.rows(point), vertices.rows(other)) {
+                            indices[cursors[point]].store(row, Relaxed);
+                            cursors[point] += 1;
+                        } else {
+                            write(&mut cursors, point, other);
                         }
-                        (rows, others) => {
-                            for &row in rows.iter().take_while(|_| execution.check().is_ok()) {
-                                let slots = &indices[indptr[row as usize] + offset..];
-                                for (slot, &other) in slots
-                                    .iter()
-                                    .zip(others.iter().filter(|&&other| other != row))
-                                {
-                                    slot.store(other, Relaxed);
-                                }
-                            }
-                        }
-                    }
-                });
+                    },
+                );
                 execution.check()
             })
         })?;

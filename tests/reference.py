@@ -55,7 +55,9 @@ def edges_of(graph):
         rows, columns = graph.nonzero()
     else:
         rows, columns = graph.tocoo().coords
-    return {(i, j) for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if i < j}
+    return {
+        (i, j) for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if i < j
+    }
 
 
 def adjacency(squared, *, power=2, closed=False):

@@ -82,7 +82,11 @@ def test_larger_inputs_match_the_definition(name, power, closed, force):
     expected = reference.adjacency(squared, **options)
     expected_near = reference.bounded(expected, X, 9)
     # Little working memory brings short lists and many slabs.
-    settings = [{"search": "tree"}, {"search": "tiles"}, {"search": "tiles", "working_memory": 20_000}]
+    settings = [
+        {"search": "tree"},
+        {"search": "tiles"},
+        {"search": "tiles", "working_memory": 20_000},
+    ]
     for setting in settings:
         force(**setting)
         for data, metric in [(X, "euclidean"), (np.sqrt(squared), "precomputed")]:

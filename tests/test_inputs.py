@@ -33,7 +33,10 @@ def with_value(value, array=POINTS):
         read_only(POINTS),
         np.frombuffer(b"\0" + POINTS.tobytes(), offset=1).reshape(4, 2),
         np.ma.array(POINTS),
-        *(POINTS.astype(dtype) for dtype in ["u1", "i8", "f2", "f4", ">f4", ">f8", "g", "O"]),
+        *(
+            POINTS.astype(dtype)
+            for dtype in ["u1", "i8", "f2", "f4", ">f4", ">f8", "g", "O"]
+        ),
         pd.DataFrame(POINTS),
         pd.DataFrame(POINTS).astype({0: "Int64"}),
         pl.DataFrame(POINTS),
@@ -51,7 +54,10 @@ def test_every_layout_and_type_gives_the_same_graph(X):
         (np.ma.masked_equal(POINTS, 1), "NaN at row 2, column 1"),
         (pd.DataFrame({"a": [1, 2], "b": pd.array([1, None])}), "row 1, column"),
         (pl.DataFrame({"a": [1, 2], "b": [1, None]}), "row 1, column 1"),
-        (pd.DataFrame({"a": [1, 2], "town": ["x", "y"]}), "'x' at row 0, column 'town'"),
+        (
+            pd.DataFrame({"a": [1, 2], "town": ["x", "y"]}),
+            "'x' at row 0, column 'town'",
+        ),
         (with_value(2**53 + 1), "row 2, column 1, which a float cannot hold"),
         (with_value(1j), "real numbers"),
         ([], "empty"),

@@ -13,7 +13,9 @@ from joblib import Parallel, delayed
 
 from gabriq import gabriel_graph, quality_samples
 
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
+posix_only = pytest.mark.skipif(
+    sys.platform == "win32", reason="needs fork and signals"
+)
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits")
 
 PRELUDE = "import numpy as np, gabriq\nrng = np.random.default_rng(0)\n"
@@ -59,7 +61,8 @@ def test_python_runs_while_the_core_works():
 
 @posix_only
 @pytest.mark.parametrize(
-    ("shape", "method"), [((60_000, 32), "count"), ((200_000, 64), "rank"), ((2_000_000, 6), "exp")]
+    ("shape", "method"),
+    [((60_000, 32), "count"), ((200_000, 64), "rank"), ((2_000_000, 6), "exp")],
 )
 def test_ctrl_c_stops_the_workers_and_the_next_call_works(shape, method):
     script = f"""

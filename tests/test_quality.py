@@ -66,7 +66,9 @@ def test_row_order_threads_and_search_change_no_bit(kind, method, force):
     expected = quality_samples(X, y, method=method, n_jobs=1)
     expected_score = quality_score(X, y, method=method, n_jobs=1)
     force(search="tiles")
-    assert_array_equal(quality_samples(X[order], y[order], method=method), expected[order])
+    assert_array_equal(
+        quality_samples(X[order], y[order], method=method), expected[order]
+    )
     assert quality_score(X[order], y[order], method=method) == expected_score
 
 
@@ -110,7 +112,9 @@ def test_copies_and_classes_need_no_quadratic_work(method):
     # The graph on these rows has over ten billion edges.
     rng = np.random.default_rng(0)
     X = rng.integers(3, size=(300_000, 3))
-    assert (quality_samples(X, rng.integers(5000, size=len(X)), method=method) < 0.8).all()
+    assert (
+        quality_samples(X, rng.integers(5000, size=len(X)), method=method) < 0.8
+    ).all()
 
 
 def test_count_reads_a_graph_without_lengths():
@@ -161,7 +165,9 @@ def test_graph_options_are_refused_beside_a_built_graph():
     ],
 )
 def test_mean_exp_quality_matches_the_authors_notebook(name, expected, data_home):
-    fold = loadmat(data_home / "study" / f"exportBase_{name}_folds_10_exec_1.mat")["data"][0, 0]
+    fold = loadmat(data_home / "study" / f"exportBase_{name}_folds_10_exec_1.mat")[
+        "data"
+    ][0, 0]
     X = np.vstack([fold["train"], fold["test"]])
     y = np.vstack([fold["classTrain"], fold["classTest"]])
     assert quality_score(X, y, method="exp") == pytest.approx(expected, abs=5e-4)

@@ -18,6 +18,12 @@ const SAMPLE: usize = 32;
 /// Smaller cells are split on the current thread.
 const PARALLEL_CELL: usize = 1024;
 
+/// The columns that travel with a row.
+const KEYS: usize = 3;
+
+/// Keys that have narrowed to this share of their first variance no longer resolve a cell.
+const RESOLUTION: f64 = 1e-9;
+
 pub(super) struct Splitter<'a, T> {
     pub values: &'a [T],
     pub n_columns: usize,
@@ -25,21 +31,22 @@ pub(super) struct Splitter<'a, T> {
     pub execution: &'a Execution,
 }
 
-/// A row, and its position along the column being split.
+/// A row with its cell's widest columns, which spare most splits a cache miss per row.
 #[derive(Clone, Copy)]
 struct Entry {
-    key: i32,
+    keys: [f32; KEYS],
     row: u32,
 }
 
 impl<T: Real> Splitter<'_, T> {
     /// `rows` in k-d order, or in some order if the call was cancelled.
     pub fn sorted(&self, rows: Vec<u32>) -> Vec<u32> {
-        let mut entries: Vec<_> = rows
-            .into_par_iter()
-            .map(|row| Entry { key: 0, row })
-            .collect();
-        self.split(&mut entries, &mut Vec::new());
+        let entries = rows.into_par_iter().map(|row| Entry {
+            keys: [0.0; KEYS],
+            row,
+        });
+        let mut entries: Vec<_> = entries.collect();
+        self.split(&mut entries, f32::INFINITY, &mut Vec::new());
         entries.into_par_iter().map(|entry| entry.row).collect()
     }
 
@@ -48,53 +55,69 @@ impl<T: Real> Splitter<'_, T> {
         &self.values[entry.row as usize * self.n_columns..][..self.n_columns]
     }
 
-    fn split(&self, cell: &mut [Entry], moments: &mut Vec<f64>) {
+    /// Once no key's variance exceeds `floor`, another column may be the widest.
+    fn split(&self, cell: &mut [Entry], mut floor: f32, moments: &mut Vec<f64>) {
         if cell.len() <= SMALLEST_CELL || self.execution.check().is_err() {
             return;
         }
-        let (column, spread) = self.widest_column(cell, moments);
-        // Keys are relative to the cell, so single precision resolves any cluster.
-        let origin = self.row(&cell[0])[column].widen() * self.scale;
-        let magnification = 1.0 / spread.sqrt().max(f64::MIN_POSITIVE);
-        let set_key = |entry: &mut Entry| {
-            let value = self.values[entry.row as usize * self.n_columns + column].widen();
-            let key =
-                (((value * self.scale - origin) * magnification) as f32 + 0.0).to_bits() as i32;
-            // Negative floats sort backwards as integers.
-            entry.key = key ^ ((key >> 31) & i32::MAX);
-        };
-        let parallel = cell.len() >= PARALLEL_CELL;
-        if parallel {
-            cell.par_iter_mut()
-                .with_min_len(16 * PARALLEL_CELL)
-                .for_each(set_key);
-        } else {
-            cell.iter_mut().for_each(set_key);
+        let (mut key, variance) = widest_key(cell);
+        if variance <= floor {
+            (key, floor) = (0, self.load_keys(cell, moments));
         }
-
         let middle = cell.len().next_power_of_two() / 2;
-        cell.select_nth_unstable_by_key(middle, |entry| entry.key);
+        cell.select_nth_unstable_by(middle, |a, b| {
+            a.keys[key % KEYS].total_cmp(&b.keys[key % KEYS])
+        });
         let (low, high) = cell.split_at_mut(middle);
-        if parallel {
+        if middle >= PARALLEL_CELL {
             rayon::join(
-                || self.split(low, moments),
-                || self.split(high, &mut Vec::new()),
+                || self.split(low, floor, moments),
+                || self.split(high, floor, &mut Vec::new()),
             );
         } else {
-            self.split(low, moments);
-            self.split(high, moments);
+            self.split(low, floor, moments);
+            self.split(high, floor, moments);
         }
     }
 
-    /// The column in which a sample of the cell varies most, and that sum of squares.
-    fn widest_column(&self, cell: &[Entry], moments: &mut Vec<f64>) -> (usize, f64) {
+    /// Loads the widest columns, widest first, and returns the next one's variance.
+    fn load_keys(&self, cell: &mut [Entry], moments: &mut Vec<f64>) -> f32 {
+        let widest = self.widest_columns(cell, moments);
+        // Keys are relative to the cell, so single precision resolves any cluster.
+        let unit = widest[0].1.max(f64::MIN_POSITIVE);
+        let magnifications = widest.map(|(_, variance)| {
+            if variance > 0.0 {
+                1.0 / unit.sqrt()
+            } else {
+                0.0
+            }
+        });
+        let origin = self.row(&cell[0]);
+        let load = |entry: &mut Entry| {
+            let row = self.row(entry);
+            entry.keys = std::array::from_fn(|key| {
+                let column = widest[key].0;
+                let offset = row[column].widen() * self.scale - origin[column].widen() * self.scale;
+                ((offset * magnifications[key]) as f32).clamp(-1e18, 1e18) + 0.0
+            });
+        };
+        if cell.len() > PARALLEL_CELL {
+            cell.par_iter_mut()
+                .with_min_len(PARALLEL_CELL)
+                .for_each(load);
+        } else {
+            cell.iter_mut().for_each(load);
+        }
+        (widest[KEYS].1 / unit).max(RESOLUTION) as f32
+    }
+
+    /// The columns in which a sample of the cell varies most, with their variances.
+    fn widest_columns(&self, cell: &[Entry], moments: &mut Vec<f64>) -> [(usize, f64); KEYS + 1] {
         moments.clear();
         moments.resize(2 * self.n_columns, 0.0);
         let (sums, squares) = moments.split_at_mut(self.n_columns);
         let origin = self.row(&cell[0]);
-        let sample = cell.iter().step_by(cell.len().div_ceil(SAMPLE));
-        let count = sample.len() as f64;
-        for entry in sample {
+        for entry in sample(cell) {
             let offsets = self.row(entry).iter().zip(origin);
             for ((sum, square), (value, origin)) in sums.iter_mut().zip(&mut *squares).zip(offsets)
             {
@@ -103,13 +126,42 @@ impl<T: Real> Splitter<'_, T> {
                 *square += offset * offset;
             }
         }
-        let spreads = sums
-            .iter()
-            .zip(&*squares)
-            .map(|(sum, square)| square - sum * sum / count);
-        spreads.enumerate().fold(
-            (0, 0.0),
-            |best, next| if next.1 > best.1 { next } else { best },
-        )
+        let share = 1.0 / sample(cell).len() as f64;
+        let mut widest = [(0, 0.0); KEYS + 1];
+        for (column, (sum, square)) in sums.iter().zip(&*squares).enumerate() {
+            let variance = square * share - (sum * share) * (sum * share);
+            if variance > widest[KEYS].1 {
+                widest[KEYS] = (column, variance);
+                widest.sort_by(|a, b| b.1.total_cmp(&a.1));
+            }
+        }
+        widest
     }
+}
+
+fn sample(cell: &[Entry]) -> impl ExactSizeIterator<Item = &Entry> {
+    cell.iter().step_by(cell.len().div_ceil(SAMPLE))
+}
+
+/// The key in which a sample of the cell varies most, with its variance.
+fn widest_key(cell: &[Entry]) -> (usize, f32) {
+    let (mut sums, mut squares) = ([0.0; KEYS], [0.0; KEYS]);
+    for entry in sample(cell) {
+        for key in 0..KEYS {
+            let offset = entry.keys[key] - cell[0].keys[key];
+            sums[key] += offset;
+            squares[key] += offset * offset;
+        }
+    }
+    let share = 1.0 / sample(cell).len() as f32;
+    let variances = (0..KEYS).map(|key| {
+        (
+            key,
+            squares[key] * share - (sums[key] * share) * (sums[key] * share),
+        )
+    });
+    variances.fold(
+        (0, 0.0),
+        |best, next| if next.1 > best.1 { next } else { best },
+    )
 }

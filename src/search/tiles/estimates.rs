@@ -23,9 +23,9 @@ const LARGEST_EXPONENT: i32 = 60;
 /// Absorbs underflow.
 const FLOOR: f32 = 1e-30;
 
-/// From this many columns on, distances come from dot products: fewer operations than
-/// differences, but an error that grows with the distance from the centre.
-const WIDE: usize = 48;
+/// Dot products take half the operations of differences, but their error grows with the distance
+/// from the centre. They serve while it is below this share of most short distances.
+const TOLERABLE: f32 = 0.002;
 
 pub(super) struct Estimates<'a> {
     source: Source<'a>,
@@ -49,6 +49,7 @@ struct Packed {
     rows: Vec<f32>,
     blocks: Vec<Lanes<[f32; BLOCK]>>,
     squared_norms: Vec<f32>,
+    by_products: bool,
 }
 
 impl<'a> Estimates<'a> {
@@ -64,13 +65,15 @@ impl<'a> Estimates<'a> {
                 slack: vec![FLOOR; padded],
             },
             Space::Coordinates(points) => {
-                let packed = Packed::new(points, padded);
+                let mut packed = Packed::new(points, padded);
                 let summation = (points.dimension + 12) as f32 * ROUNDING;
+                packed.by_products = packed.resolves(points.len(), 16.0 * summation);
                 // Differences suffer only the rounding of the inputs, `2 u (|a| + |b|) sqrt(D)`,
                 // which is below `64 u D + u (|a|² + |b|²) / 32`.
-                let (rho, gamma) = match points.dimension {
-                    ..WIDE => (summation + 64.0 * ROUNDING, ROUNDING / 16.0),
-                    WIDE.. => (8.0 * ROUNDING, summation),
+                let (rho, gamma) = if packed.by_products {
+                    (8.0 * ROUNDING, summation)
+                } else {
+                    (summation + 64.0 * ROUNDING, ROUNDING / 16.0)
                 };
                 Self {
                     relative: 3.0 * (rho + 2.0 * gamma),
@@ -150,7 +153,23 @@ impl Packed {
             rows,
             blocks,
             squared_norms,
+            by_products: false,
         }
+    }
+
+    /// Whether an error of `error * |a|²` is small beside most distances between neighbours.
+    fn resolves(&self, n: usize, error: f32) -> bool {
+        let row = |point: usize| &self.rows[point * self.dimension..][..self.dimension];
+        let sample = (1..n).step_by((n / 64).max(1) | 1);
+        let blurred = sample.clone().filter(|&point| {
+            let gap: f32 = row(point)
+                .iter()
+                .zip(row(point - 1))
+                .map(|(a, b)| (a - b) * (a - b))
+                .sum();
+            error * self.squared_norms[point] > TOLERABLE * gap
+        });
+        8 * blurred.count() <= sample.len()
     }
 
     #[inline(always)]
@@ -166,7 +185,7 @@ impl Packed {
             *row = &self.rows[index * d..][..d];
         }
         let columns = &self.blocks[block * d..][..d];
-        if d < WIDE {
+        if !self.by_products {
             return differences(simd, rows, columns);
         }
         let norms = f32x16::from_slice(simd, &self.squared_norms[block * BLOCK..][..BLOCK]);

@@ -12,30 +12,33 @@ use crate::kernel::bits;
 /// Candidates whose distances to a block are computed together.
 const TOGETHER: usize = 4;
 
-/// The far end of an unsettled pair, with bounds on the pair's squared length.
+/// The far end of an unsettled pair.
 #[derive(Clone, Copy)]
-struct Candidate {
-    point: u32,
-    low: f32,
-    high: f32,
+pub(super) struct Candidate {
+    pub point: u32,
+    /// Bounds on the pair's squared length.
+    pub low: f32,
+    pub high: f32,
+    /// The squared distance up to which the column's witnesses must be tried.
+    pub reach: f32,
 }
 
 /// The unsettled candidates of each column of a panel.
 #[derive(Default)]
-pub(super) struct Finisher([Vec<Candidate>; PANEL]);
+pub(super) struct Finisher {
+    candidates: [Vec<Candidate>; PANEL],
+    /// The places of the candidates that a block concerns.
+    concerned: Vec<u32>,
+}
 
 impl Finisher {
     pub fn clear(&mut self) {
-        self.0.iter_mut().for_each(Vec::clear);
+        self.candidates.iter_mut().for_each(Vec::clear);
     }
 
     #[inline(always)]
-    pub fn add(&mut self, lane: usize, point: usize, low: f32, high: f32) {
-        self.0[lane].push(Candidate {
-            point: point as u32,
-            low,
-            high,
-        });
+    pub fn add(&mut self, lane: usize, candidate: Candidate) {
+        self.candidates[lane].push(candidate);
     }
 
     /// Clears the bit of each candidate that a witness within reach of its column blocks.
@@ -48,66 +51,93 @@ impl Finisher {
         first_row: usize,
         words: &mut [Word],
     ) -> Result<()> {
-        let (space, rule) = (sweep.tiles.space, sweep.rule);
-        let reach = rule.reach() as f32;
-        // The lens's norm of two arms is at least `sum * reach_of_sum`, and at most
-        // `longer + shorter * weight`. Both are exact for the ball.
-        let (reach_of_sum, weight) = (0.5 / reach, 1.0 / reach - 1.0);
-
-        for (lane, candidates) in self.0.iter_mut().enumerate() {
-            let mut longest = candidates
-                .iter()
-                .fold(0.0, |longest, candidate| candidate.high.max(longest));
+        for (lane, candidates) in self.candidates.iter_mut().enumerate() {
+            let mut farthest = f32::INFINITY;
+            self.concerned.resize(candidates.len(), 0);
             for &(least, block) in &panel.nearest_blocks {
-                if candidates.is_empty() || least > reach * longest {
+                if candidates.is_empty() || least > farthest {
                     break;
                 }
-                let block = block as usize;
-                let nearest_arm = panel.minima[block].0[lane];
-                if nearest_arm > reach * longest {
+                let (block, nearest_arm) = (block as usize, panel.minima[block as usize].0[lane]);
+                if nearest_arm > farthest {
                     continue;
                 }
                 sweep.tiles.execution.check()?;
-                let arms = f32x16::load_array(simd, panel.column(block, lane));
-                let (count, mut kept) = (candidates.len(), 0);
-                longest = 0.0;
-                for start in (0..count).step_by(TOGETHER) {
-                    let group: [_; TOGETHER] =
-                        std::array::from_fn(|at| candidates[(start + at).min(count - 1)]);
-                    let tile = sweep.tiles.estimates.tile(
-                        simd,
-                        group.map(|candidate| candidate.point as usize),
-                        block,
-                    );
-                    for (candidate, far_arms) in group.into_iter().zip(tile).take(count - start) {
-                        let point = candidate.point as usize;
-                        let (at_most, at_least) = if rule.is_ball() {
-                            (arms + far_arms, arms + far_arms)
-                        } else {
-                            let (longer, shorter) = (arms.max(far_arms), arms.min(far_arms));
-                            (
-                                shorter.mul_add(weight, longer),
-                                longer.max((arms + far_arms) * reach_of_sum),
-                            )
-                        };
-                        let mut blocked = at_most.simd_lt(candidate.low).any_true();
-                        let doubtful = at_least.simd_le(candidate.high).to_bitmask()
-                            & u64::from(blocked).wrapping_sub(1);
-                        if doubtful != 0 {
-                            blocked = bits(doubtful).any(|k| {
-                                space.blocks(rule, point, panel.first + lane, block * BLOCK + k)
-                            });
-                        }
-                        words[point - first_row] &= !(Word::from(blocked) << lane);
-                        let unfinished = !blocked & (least <= reach * candidate.high);
-                        candidates[kept] = candidate;
-                        kept += usize::from(unfinished);
-                        longest = longest.max(if unfinished { candidate.high } else { 0.0 });
-                    }
+
+                // Drop the finished candidates, and pick those that this block concerns.
+                let (mut kept, mut count, mut reach_bits) = (0, 0, 0);
+                for at in 0..candidates.len() {
+                    let candidate = candidates[at];
+                    candidates[kept] = candidate;
+                    self.concerned[count] = kept as u32;
+                    count += usize::from(nearest_arm <= candidate.reach);
+                    kept += usize::from(least <= candidate.reach);
+                    reach_bits = reach_bits.max(candidate.reach.to_bits() as i32);
                 }
                 candidates.truncate(kept);
+                farthest = f32::from_bits(reach_bits as u32);
+
+                let arms = f32x16::load_array(simd, panel.column(block, lane));
+                for group in self.concerned[..count].chunks(TOGETHER) {
+                    let points = std::array::from_fn(|at| {
+                        candidates[group[at.min(group.len() - 1)] as usize].point as usize
+                    });
+                    let tile = sweep
+                        .tiles
+                        .estimates
+                        .tile::<S, TOGETHER>(simd, points, block);
+                    for (&at, far_arms) in group.iter().zip(tile) {
+                        let candidate = &mut candidates[at as usize];
+                        let blocked =
+                            sweep.is_blocked(candidate, panel.first + lane, block, arms, far_arms);
+                        words[candidate.point as usize - first_row] &=
+                            !(Word::from(blocked) << lane);
+                        candidate.reach =
+                            std::hint::select_unpredictable(blocked, -1.0, candidate.reach);
+                    }
+                }
             }
         }
         Ok(())
+    }
+}
+
+impl Sweep<'_> {
+    /// Whether a point of `block` blocks a pair, given the block's estimates to both ends.
+    #[inline(always)]
+    fn is_blocked<S: Simd>(
+        &self,
+        candidate: &Candidate,
+        end: usize,
+        block: usize,
+        arms: f32x16<S>,
+        far_arms: f32x16<S>,
+    ) -> bool {
+        let sums = arms + far_arms;
+        // Linear bounds on the norm of the two arms that a lens compares with the length.
+        let (at_most, at_least) = if self.rule.is_ball() {
+            (sums, sums)
+        } else {
+            let (longer, shorter) = (arms.max(far_arms), arms.min(far_arms));
+            (
+                shorter.mul_add(1.0 / self.lens_reach - 1.0, longer),
+                longer.max(sums * (0.5 / self.lens_reach)),
+            )
+        };
+        let blocked = at_most.simd_lt(candidate.low).any_true();
+        let doubtful =
+            at_least.simd_le(candidate.high).to_bitmask() & u64::from(blocked).wrapping_sub(1);
+        if doubtful == 0 {
+            return blocked;
+        }
+        let space = self.tiles.space;
+        bits(doubtful).any(|lane| {
+            space.blocks(
+                self.rule,
+                candidate.point as usize,
+                end,
+                block * BLOCK + lane,
+            )
+        })
     }
 }

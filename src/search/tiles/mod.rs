@@ -1,8 +1,8 @@
 //! The search for many dimensions: panels of the squared distance matrix `D`.
 //!
-//! A blocker `k` of `(i, j)` has `D[i,k] + D[k,j] < D[i,j]`, so it is within half the squared
-//! length of one end. Each end therefore tries only its own near witnesses, and a pair is an
-//! edge iff it survives from both ends.
+//! A blocker `k` of `(i, j)` has `D[i,k] + D[k,j] < D[i,j]`. However the ends share that squared
+//! length between them, it is within one end's share. Each end therefore tries only its own near
+//! witnesses, and a pair is an edge iff it survives from both ends.
 //!
 //! A panel holds the distances from all points to 32 consecutive ones. On it, each point's
 //! list of nearest witnesses strikes out 32 candidates at a time (`strike`), and the pairs
@@ -48,7 +48,9 @@ pub(super) struct Tiles<'a> {
 struct Sweep<'a> {
     tiles: &'a Tiles<'a>,
     rule: &'a Rule,
-    witnesses: Vec<Witnesses>,
+    /// [`Rule::reach`], computed once.
+    lens_reach: f32,
+    witnesses: Witnesses,
 }
 
 impl<'a> Tiles<'a> {
@@ -64,22 +66,24 @@ impl<'a> Tiles<'a> {
     pub fn cycles_per_point(n: usize, dimension: usize, max_neighbors: Option<usize>) -> usize {
         match max_neighbors {
             None => 6000 + n * (dimension + 24) / 7,
-            Some(_) => n * (dimension + 8) / 14,
+            Some(_) => 2000 + n * (dimension + 8) / 14,
         }
     }
 
     /// Sends every edge to `sink`.
     pub fn edges(&self, rule: &Rule, typical_degree: usize, sink: Sink) -> Result<()> {
         let (n, half_memory) = (self.space.len(), self.execution.working_memory / 2);
-        // Lists as long as the degree settle most edges, and cost no more than the output.
-        let list_length = (2 * typical_degree)
-            .max(48)
+        // Longer lists settle more pairs, and take longer to sort (`benches/graph.rs`, "tiles").
+        let list_length = (typical_degree / 4)
+            .max((n / 32).clamp(32, 96))
             .min(half_memory / (8 * n))
             .max(1);
         let sweep = Sweep {
             tiles: self,
             rule,
-            witnesses: Witnesses::of_all(self, rule, list_length)?,
+            lens_reach: rule.reach() as f32,
+
+            witnesses: Witnesses::new(self, list_length)?,
         };
 
         // Two slabs at a time hold a bit for each pair from each end.

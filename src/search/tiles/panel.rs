@@ -111,14 +111,12 @@ impl Panel {
         std::array::from_fn(|row| rows[row].0[lane % PANEL])
     }
 
-    /// Lists each column's `wanted` nearest points, and all up to `widen` of the last one,
-    /// but none beyond the column's entry in `bounds`.
+    /// Lists each column's `wanted` nearest points, and all up to `widen` of the last one.
     #[inline(always)]
     pub(super) fn shortlist<S: Simd>(
         &self,
         simd: S,
         wanted: usize,
-        mut bounds: Row,
         widen: impl Fn(usize, f32) -> f32,
         lists: &mut [Shortlist],
     ) {
@@ -127,6 +125,7 @@ impl Panel {
                 .map(f32::from_bits)
         };
         lists.iter_mut().for_each(|list| list.reset(wanted));
+        let mut bounds = Lanes([f32::MAX; PANEL]);
         for &(_, block) in &self.nearest_blocks {
             let block = block as usize;
             let reached = within(simd, &self.minima[block], &bounds) & self.columns;
@@ -187,6 +186,6 @@ impl Nearest for Tiles<'_> {
         let widen = |lane: usize, last: f32| {
             last + estimates.relative * last + estimates.slack[first + lane]
         };
-        vectorized!(self.execution, simd => panel.shortlist(simd, k, Lanes([f32::MAX; PANEL]), widen, lists));
+        vectorized!(self.execution, simd => panel.shortlist(simd, k, widen, lists));
     }
 }

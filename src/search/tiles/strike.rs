@@ -3,82 +3,72 @@
 use fearless_simd::{f32x16, prelude::*};
 use rayon::prelude::*;
 
-use super::finish::Finisher;
+use super::finish::{Candidate, Finisher};
 use super::panel::{PARTS, Panel, part};
 use super::{BLOCK, PANEL, Sweep, Tiles, Word};
 use crate::Result;
 use crate::execution::vectorized;
 use crate::kernel::{Lanes, bits};
-use crate::rule::Rule;
 use crate::search::shortlist::Shortlist;
 
 /// Witnesses tried between two checks for anything left to strike.
 const STRIDE: usize = 8;
 
-/// A point's nearest witnesses.
+type Vectors<S> = [f32x16<S>; PARTS];
+
+/// Every point's nearest witnesses.
 pub(super) struct Witnesses {
-    /// Estimated squared distances with their points, nearest first. The last stride is
-    /// filled with repeats.
-    strides: Vec<[(f32, u32); STRIDE]>,
-    /// Every point with a smaller estimate than this is listed.
-    radius: f32,
+    /// Estimated squared distances with their points, nearest first. The last stride of a
+    /// list is filled with repeats.
+    lists: Vec<Vec<[(f32, u32); STRIDE]>>,
+    /// A list holds every point whose estimate is below its radius. Padded to whole panels.
+    radii: Vec<f32>,
 }
 
 impl Witnesses {
-    /// Lists up to `length` witnesses for each point.
-    pub fn of_all(tiles: &Tiles, rule: &Rule, length: usize) -> Result<Vec<Self>> {
+    /// Lists `length` witnesses for each point, or all if there are fewer.
+    pub fn new(tiles: &Tiles, length: usize) -> Result<Self> {
         let (n, execution) = (tiles.space.len(), tiles.execution);
+        let (mut lists, mut radii) = (vec![Vec::new(); n], vec![1.0; n.next_multiple_of(PANEL)]);
         let scratch = || (Panel::default(), vec![Shortlist::default(); PANEL]);
-        let panels = (0..n.div_ceil(PANEL)).into_par_iter().with_min_len(2).map_init(scratch, |(panel, lists), index| {
-            execution.check()?;
+        let panels = lists
+            .par_chunks_mut(PANEL)
+            .zip(radii.par_chunks_mut(PANEL))
+            .enumerate();
+        panels.with_min_len(2).try_for_each_init(scratch, |(panel, shortlists), (index, (lists, radii))| {
             panel.fill(tiles, index * PANEL);
-            let lists = &mut lists[..PANEL.min(n - panel.first)];
-            let bounds = vectorized!(execution, _ => useful_radii(panel, rule));
-            vectorized!(execution, simd => panel.shortlist(simd, length, bounds, |_, last| last, lists));
-            Ok(lists.iter_mut().zip(bounds.0).map(|(list, bound)| Self::new(list, length, bound)).collect())
-        });
-        Ok(panels
-            .collect::<Result<Vec<Vec<_>>>>()?
-            .into_iter()
-            .flatten()
-            .collect())
-    }
-
-    fn new(list: &mut Shortlist, length: usize, bound: f32) -> Self {
-        list.sort();
-        let mut entries = list
-            .iter()
-            .take(length)
-            .map(|(key, point)| (f32::from_bits(key), point));
-        let (count, mut last) = (entries.len(), (bound, 0));
-        let mut next = || {
-            last = entries.next().unwrap_or(last);
-            last
-        };
-        let strides = (0..count.div_ceil(STRIDE))
-            .map(|_| std::array::from_fn(|_| next()))
-            .collect();
-        Self {
-            strides,
-            radius: if count < length { bound } else { last.0 },
-        }
+            let shortlists = &mut shortlists[..lists.len()];
+            vectorized!(execution, simd => panel.shortlist(simd, length, |_, last| last, shortlists));
+            for ((list, radius), shortlist) in lists.iter_mut().zip(radii).zip(shortlists) {
+                shortlist.sort();
+                let mut entries = shortlist.iter().take(length).map(|(key, point)| (f32::from_bits(key), point));
+                let (n_strides, mut last) = (entries.len().div_ceil(STRIDE), (0.0, 0));
+                let mut next = || {
+                    last = entries.next().unwrap_or(last);
+                    last
+                };
+                list.extend((0..n_strides).map(|_| std::array::from_fn(|_| next())));
+                // Shares divide by radii. Tolerances are far wider than this floor.
+                *radius = last.0.max(1e-36);
+            }
+            execution.check()
+        })?;
+        Ok(Self { lists, radii })
     }
 }
 
-/// For each column, a little more than the reach of its longest pair.
+/// A point's pairs with the columns of a panel.
+struct Pairs<S: Simd> {
+    /// A detour through a witness surely blocks below `low`, and surely does not above `high`.
+    low: Vectors<S>,
+    high: Vectors<S>,
+    /// The squared distance up to which the point's witnesses must be tried.
+    reach: Vectors<S>,
+}
+
 #[inline(always)]
-fn useful_radii(panel: &Panel, rule: &Rule) -> Lanes<[f32; PANEL]> {
-    let mut longest = [0.0f32; PANEL];
-    for row in &panel.rows {
-        for (longest, &length) in longest.iter_mut().zip(&row.0) {
-            *longest = if length > *longest && length < f32::INFINITY {
-                length
-            } else {
-                *longest
-            };
-        }
-    }
-    Lanes(longest.map(|length| 1.01 * rule.reach() as f32 * length))
+fn of_column<S: Simd>(vectors: &Vectors<S>, lane: usize) -> f32 {
+    vectors[lane / BLOCK % PARTS][lane % BLOCK]
 }
 
 impl Sweep<'_> {
@@ -94,61 +84,73 @@ impl Sweep<'_> {
         finisher: &mut Finisher,
     ) -> Result<()> {
         let (estimates, n) = (&self.tiles.estimates, self.tiles.space.len());
-        let column_slack = Lanes(std::array::from_fn(|lane| {
-            estimates.slack[panel.first + lane]
-        }));
-        // Lists strike with the ball alone, so they settle nothing for a wider lens.
-        let settled_below = Lanes(std::array::from_fn(|lane| {
-            match self.witnesses.get(panel.first + lane) {
-                Some(witnesses) if self.rule.is_ball() => 2.0 * witnesses.radius,
-                _ => 0.0,
-            }
-        }));
+        let of_columns =
+            |values: &[f32]| Lanes(std::array::from_fn(|lane| values[panel.first + lane]));
+        let (slack, radii) = (
+            of_columns(&estimates.slack),
+            of_columns(&self.witnesses.radii),
+        );
+        let zeros = [f32x16::splat(simd, 0.0); PARTS];
 
         for (point, word) in (first_row..).zip(words) {
-            let mut alive = if point < n {
-                u64::from(*word) & panel.columns
-            } else {
-                0
-            };
+            *word &= if point < n { panel.columns as Word } else { 0 };
             if point / PANEL == panel.first / PANEL {
-                alive &= !(1 << (point % PANEL));
+                *word &= !(1 << (point % PANEL));
             }
-            if alive != 0 {
-                self.tiles.execution.check()?;
-                let zero = f32x16::splat(simd, 0.0);
-                let (mut low, mut high) = ([zero; PARTS], [zero; PARTS]);
-                for index in 0..PARTS {
-                    let length = part(simd, &panel.rows[point], index);
-                    let tolerance = length.mul_add(
-                        estimates.relative,
-                        part(simd, &column_slack, index) + estimates.slack[point],
-                    );
-                    (low[index], high[index]) = (length - tolerance, length + tolerance);
-                }
-                alive = self.survivors(simd, panel, point, alive, low, high);
-                for index in 0..PARTS {
-                    let unsettled = high[index]
-                        .simd_ge(part(simd, &settled_below, index))
-                        .to_bitmask();
-                    for lane in bits(unsettled & (alive >> (index * BLOCK))) {
-                        finisher.add(
-                            index * BLOCK + lane,
-                            point,
-                            low[index][lane],
-                            high[index][lane],
-                        );
-                    }
-                }
+            if *word == 0 {
+                continue;
             }
+            self.tiles.execution.check()?;
+
+            // The ends share a pair's length in proportion to their lists' radii, so both
+            // lists suffice as long as the radii add up to it.
+            let radius = self.witnesses.radii[point];
+            let (mut pairs, mut shares) = (
+                Pairs {
+                    low: zeros,
+                    high: zeros,
+                    reach: zeros,
+                },
+                zeros,
+            );
+            // Lists strike with the ball alone, so they settle nothing for a wider lens.
+            let mut unsettled = if self.rule.is_ball() { 0 } else { u64::MAX };
+            for (at, share) in shares.iter_mut().enumerate() {
+                let length = part(simd, &panel.rows[point], at);
+                let tolerance = length.mul_add(
+                    estimates.relative,
+                    part(simd, &slack, at) + estimates.slack[point],
+                );
+                *share = (length + tolerance) / (part(simd, &radii, at) + radius);
+                (pairs.low[at], pairs.high[at], pairs.reach[at]) =
+                    (length - tolerance, length + tolerance, *share * radius);
+                unsettled |= share.simd_ge(1.0).to_bitmask() << (at * BLOCK);
+            }
+            let alive = self.survivors(simd, panel, point, u64::from(*word), &pairs);
             *word = alive as Word;
+
+            for lane in bits(alive & unsettled) {
+                let (low, high) = (of_column(&pairs.low, lane), of_column(&pairs.high, lane));
+                let reach = if self.rule.is_ball() {
+                    high.min(of_column(&shares, lane) * radii.0[lane])
+                } else {
+                    high * self.lens_reach
+                };
+                finisher.add(
+                    lane,
+                    Candidate {
+                        point: point as u32,
+                        low,
+                        high,
+                        reach,
+                    },
+                );
+            }
         }
         Ok(())
     }
 
     /// The `alive` columns that none of `point`'s listed witnesses within reach blocks.
-    ///
-    /// A detour through a witness surely blocks below `low`, and surely does not above `high`.
     #[inline(always)]
     fn survivors<S: Simd>(
         &self,
@@ -156,46 +158,40 @@ impl Sweep<'_> {
         panel: &Panel,
         point: usize,
         mut alive: u64,
-        low: [f32x16<S>; PARTS],
-        high: [f32x16<S>; PARTS],
+        pairs: &Pairs<S>,
     ) -> u64 {
-        let strides = &self.witnesses[point].strides;
+        let strides = &self.witnesses.lists[point];
         let mut shortest = [f32x16::splat(simd, f32::INFINITY); PARTS];
-        let mut tried = 0;
-        for stride in strides {
-            for &(arm, witness) in stride {
-                let row = &panel.rows[witness as usize];
-                for (index, shortest) in shortest.iter_mut().enumerate() {
-                    *shortest = shortest.min(part(simd, row, index) + arm);
+        let (mut tried, mut open) = (0, alive);
+        while open != 0 && tried < strides.len() {
+            for &(arm, witness) in &strides[tried] {
+                for (at, shortest) in shortest.iter_mut().enumerate() {
+                    *shortest = shortest.min(part(simd, &panel.rows[witness as usize], at) + arm);
                 }
             }
-            tried += 1;
-            let mut open = 0;
-            for index in 0..PARTS {
-                let within_reach = high[index].simd_ge(2.0 * stride[STRIDE - 1].0);
-                open |= (shortest[index].simd_ge(low[index]) & within_reach).to_bitmask()
-                    << (index * BLOCK);
+            open = 0;
+            for (at, shortest) in shortest.iter().enumerate() {
+                let within_reach = pairs.reach[at].simd_ge(strides[tried][STRIDE - 1].0);
+                open |=
+                    (shortest.simd_ge(pairs.low[at]) & within_reach).to_bitmask() << (at * BLOCK);
             }
-            if open & alive == 0 {
-                break;
-            }
+            (tried, open) = (tried + 1, open & alive);
         }
 
-        for index in 0..PARTS {
-            alive &= !(shortest[index].simd_lt(low[index]).to_bitmask() << (index * BLOCK));
-            for offset in
-                bits(shortest[index].simd_le(high[index]).to_bitmask() & (alive >> (index * BLOCK)))
-            {
-                let lane = index * BLOCK + offset;
-                if self.any_blocks(
-                    panel,
-                    point,
-                    lane,
-                    high[index][offset],
-                    strides[..tried].as_flattened(),
-                ) {
-                    alive &= !(1 << lane);
-                }
+        let mut doubtful = 0;
+        for (at, shortest) in shortest.iter().enumerate() {
+            alive &= !(shortest.simd_lt(pairs.low[at]).to_bitmask() << (at * BLOCK));
+            doubtful |= shortest.simd_le(pairs.high[at]).to_bitmask() << (at * BLOCK);
+        }
+        for lane in bits(alive & doubtful) {
+            if self.any_blocks(
+                panel,
+                point,
+                lane,
+                of_column(&pairs.high, lane),
+                strides[..tried].as_flattened(),
+            ) {
+                alive &= !(1 << lane);
             }
         }
         alive

@@ -5,6 +5,8 @@
 
 mod confirm;
 mod nearest;
+mod patch;
+mod screen;
 mod walk;
 
 use fearless_simd::{f64x8, mask64x8, prelude::*, u64x8};
@@ -17,7 +19,7 @@ use crate::kernel::{Lanes, low_bits, transpose};
 use crate::rule::Rule;
 use crate::space::Points;
 use crate::{Execution, Result};
-use walk::Walk;
+use walk::{GROUP, Walk};
 
 const FANOUT: usize = 8;
 
@@ -53,6 +55,10 @@ macro_rules! with_dimension {
             }
             3 => {
                 const $D: usize = 3;
+                $body
+            }
+            4 => {
+                const $D: usize = 4;
                 $body
             }
             _ => {
@@ -121,7 +127,7 @@ impl<'a> Tree<'a> {
     /// Sends every edge to `sink`.
     pub fn edges(&self, rule: &Rule, execution: &Execution, sink: Sink) -> Result<()> {
         let n = self.points.len();
-        let task = (n / 64).clamp(64, 4096);
+        let task = (n / 64).clamp(64, 4096).next_multiple_of(GROUP);
         (0..n.div_ceil(task)).into_par_iter().try_for_each(|index| {
             let (mut walk, mut edges) = (Walk::new(self, rule, execution), Edges::default());
             let points = index * task..n.min((index + 1) * task);
@@ -131,7 +137,7 @@ impl<'a> Tree<'a> {
         })
     }
 
-    /// Whether, judged on a few points, the search costs less than `cycles` per point.
+    /// Whether, judged on a few groups of points, the search costs less than `cycles` per point.
     pub fn is_cheaper_than(
         &self,
         cycles: usize,
@@ -139,27 +145,35 @@ impl<'a> Tree<'a> {
         max_neighbors: Option<usize>,
         execution: &Execution,
     ) -> bool {
-        let n = self.points.len();
-        let n_probes = (n / 128).clamp(1, 24);
-        // Fitted to the crossovers in `benches/graph.rs`.
-        let cycles_per_test = match max_neighbors {
-            None => 12 + 3 * self.dimension(),
-            Some(_) => 40 + 3 * self.dimension(),
+        // The first group only teaches the walk how far to look.
+        const RUN: usize = 2 * GROUP;
+        let (n, d) = (self.points.len(), self.dimension());
+        if d <= 3 || n < 4 * RUN {
+            return d <= 3;
+        }
+        let n_probes = (n / 1024).clamp(1, 12);
+        let starts = (0..n_probes).map(|probe| (2 * probe + 1) * (n / RUN) / (2 * n_probes) * RUN);
+        let starts = starts.collect::<Vec<_>>().into_par_iter();
+        // The cost of a test is fitted to the crossovers in `benches/graph.rs`. A probe gives
+        // up at twice its share, so a hopeless tree wastes little time.
+        let (budget, tests): (usize, usize) = if let Some(k) = max_neighbors {
+            let tests = starts.map(|start| {
+                let mut scratch = nearest::Scratch::default();
+                vectorized!(execution, simd => self.nearest(simd, start, k, &mut scratch, &mut Shortlist::default()));
+                scratch.tests
+            });
+            (cycles / (50 + 6 * d), tests.sum())
+        } else {
+            let budget = RUN * cycles / (20 + 7 * d);
+            let tests = starts.map(|start| {
+                let mut walk = Walk::new(self, rule, execution);
+                walk.budget = budget + budget / 2;
+                vectorized!(execution, simd => walk.edges::<_, 0>(simd, start..start + RUN, &mut Edges::default()));
+                walk.tests
+            });
+            (budget, tests.sum())
         };
-        let budget = n_probes * cycles / cycles_per_test;
-        let mut walk = Walk::new(self, rule, execution);
-        walk.budget = budget;
-        let mut nearest = nearest::Scratch::default();
-        (0..n_probes).map(|probe| (2 * probe + 1) * n / (2 * n_probes)).all(|point| match max_neighbors {
-            None => {
-                vectorized!(execution, simd => walk.edges::<_, 0>(simd, point..point + 1, &mut Edges::default()));
-                walk.tests < budget
-            }
-            Some(k) => {
-                vectorized!(execution, simd => self.nearest(simd, point, k, &mut nearest, &mut Shortlist::default()));
-                nearest.tests < budget
-            }
-        })
+        tests < n_probes * budget
     }
 
     pub fn is_edge(&self, rule: &Rule, i: usize, j: usize, execution: &Execution) -> bool {
