@@ -1,0 +1,6 @@
+"""Finding wrong labels and overlapping classes."""
+
+from .result import Audit
+from .run import audit
+
+__all__ = ["Audit", "audit"]

@@ -1,0 +1,143 @@
+"""The result of an audit, and its presentation."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from html import escape
+from importlib import import_module
+from os import PathLike
+from textwrap import fill
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from gabriq._points import Points
+from gabriq._tables import atomic_output
+
+_DENSE_CLASSES = 2000
+_SHOWN = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """What `audit` found. Print it for a summary.
+
+    Attributes
+    ----------
+    rows : DataFrame
+        One row for each input row, in the same order and with the same index.
+
+        - ``label``: as given.
+        - ``quality``: the vote for the label, as a share of that and the vote for its
+          strongest rival. Below 0.5 the other rows prefer another class. NaN for a
+          row without a label.
+        - ``suspect``: whether a wrong label explains that better than overlap does.
+        - ``suggested``: the class that the other rows vote for.
+        - ``neighbors``: for a row that is outvoted or has no label, the index values
+          of up to five close rows with another label.
+        - ``conflict``: whether a row with identical features has another label.
+    classes : DataFrame
+        Indexed by label: ``size``, mean ``quality``, ``flag_rate``, the class that it
+        is most ``confused_with``, and the share of its vote that goes there,
+        ``overlap``.
+    accuracy : float
+        The share of labels that the other rows predict: an estimate of the
+        cross-validated accuracy that a good model reaches on the labels as given.
+    baseline : float
+        The accuracy of always predicting the largest class.
+    verdict : str
+        The findings in a few sentences.
+    notes : tuple of str
+        How the features were prepared, and what limits the findings.
+    points : ndarray of shape (n_samples, n_prepared_features)
+        The prepared features.
+    neighbor_positions : ndarray of shape (n_samples, 5)
+        The ``neighbors`` of every row as positions, padded with -1.
+    """
+
+    rows: pd.DataFrame
+    classes: pd.DataFrame
+    accuracy: float
+    baseline: float
+    verdict: str
+    notes: tuple[str, ...]
+    points: Points
+    neighbor_positions: NDArray[Any]
+    _probabilities: "csr_array[Any]"
+    _overlap: "csr_array[Any]"
+
+    @property
+    def suspects(self) -> pd.DataFrame:
+        """The suspect rows, worst first."""
+        return self.rows[self.rows["suspect"]].sort_values("quality", kind="stable")
+
+    @cached_property
+    def overlap(self) -> pd.DataFrame:
+        """The mean vote that each label's rows (down) give to each class (across).
+
+        Rows sum to 1. Beyond 2,000 classes the columns are sparse.
+        """
+        names = self.classes.index
+        if len(names) <= _DENSE_CLASSES:
+            return pd.DataFrame(self._overlap.toarray(), names, names.rename("vote"))
+        columns = self._overlap.T.tocsr()
+        sparse = pd.arrays.SparseArray
+        frame = pd.DataFrame(
+            {
+                i: sparse(columns[[i]].toarray()[0], fill_value=0.0)
+                for i in range(len(names))
+            }
+        )
+        return frame.set_axis(names).set_axis(names.rename("vote"), axis=1)
+
+    @cached_property
+    def pred_probs(self) -> NDArray[np.float64]:
+        """Out-of-sample class probabilities, with columns in the order of `classes`."""
+        return self._probabilities.toarray()
+
+    def to_html(self, path: str | PathLike[str] | None = None) -> str:
+        """Return the report as one self-contained page, and write it to ``path``."""
+        page: str = import_module("gabriq._report").render(self)
+        if path is not None:
+            with atomic_output(path) as draft:
+                draft.write_text(page, encoding="utf-8")
+        return page
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        classes = self.classes.sort_values("quality", kind="stable")
+        worst = self.rows.dropna(subset="quality").reset_index(drop=True)
+        worst = worst[worst["suspect"]] if worst["suspect"].any() else worst
+        rows = self.rows.iloc[worst["quality"].nsmallest(_SHOWN).index]
+        title = "Worst suspects" if rows["suspect"].any() else "Lowest quality"
+        return {
+            "Weakest classes" if len(classes) > _SHOWN else "Classes": classes[:_SHOWN],
+            title: rows[["label", "quality", "suggested", "neighbors"]],
+        }
+
+    def __repr__(self) -> str:
+        parts = [fill(self.verdict, 88)]
+        for title, table in self._tables().items():
+            shown = table.map(_printable).rename(index=_printable)
+            parts.append(
+                f"{title}\n{shown.rename_axis(index=[None] * shown.index.nlevels).to_string()}"
+            )
+        notes = (fill(note, 88, subsequent_indent="  ") for note in self.notes)
+        return "\n\n".join([*parts, "\n".join(notes)])
+
+    def _repr_html_(self) -> str:
+        parts = [f"<p>{escape(self.verdict)}</p>"]
+        for title, table in self._tables().items():
+            parts.append(f"<h4>{title}</h4>{table.map(_printable).to_html()}")
+        parts += [f"<p><small>{escape(note)}</small></p>" for note in self.notes]
+        # The classes keep a notebook from typesetting what stands between two $.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _printable(value: object) -> str:
+    """A cell as short text, in which a terminal finds no control codes."""
+    if isinstance(value, tuple):
+        return ", ".join(map(_printable, value))
+    text = f"{value:.3f}" if isinstance(value, float) and value % 1 else str(value)
+    return (text if text.isprintable() else repr(text))[:60]

@@ -1,0 +1,176 @@
+"""Telling what a column holds: a quantity, a category, or nothing to measure by."""
+
+import re
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
+
+from gabriq._labels import MISSING
+
+MAX_CATEGORIES = 32
+"""Indicators per column, which bounds the memory that a column of text can take."""
+
+IDS = "IDs or row numbers"
+DATES = "dates or times"
+TEXT = "free text or too many distinct values"
+CONSTANT = "constant"
+LABEL_COPY = "a copy of the label"
+
+_ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|unnamed: \d+(\.\d+)?|_*index(_level_\d+_*)?"
+    r"|idx|level_0|row([\W_]?(id|n[or]|num|number))?)|.*[a-z](Id|ID)|"
+)
+_DATE_NAME = re.compile(r"(?i)date|time|_at$")
+_DATE = re.compile(
+    r"(?i)(\d{4}[-/]\d\d?([-/]\d\d?)?|\d{1,4}([-/.])\d\d?\3\d{2,4}|\d\d?:\d\d"
+    r"|(\w+,? )?(\d\d?[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+    r"[ -](\d\d?,? )?\d{2,4})([ T:].*)?"
+)
+_NO_NUMBER = ("", "na", "n/a", "nan", "null", "none", "missing", "?", "-", ".")
+
+
+class Notes:
+    """What was done, as one sentence for all the columns that were treated alike."""
+
+    def __init__(self) -> None:
+        self._columns: dict[str, list[Hashable]] = {}
+
+    def add(self, action: str, names: Iterable[Hashable]) -> None:
+        for name in names:
+            self._columns.setdefault(action, []).append(name)
+
+    def leave_out(self, reason: str, names: Iterable[Hashable]) -> None:
+        self.add(f"Left out as {reason}", names)
+
+    def sentences(self) -> tuple[str, ...]:
+        return tuple(f"{k}: {listed(v, 'column')}." for k, v in self._columns.items())
+
+
+def listed(names: list[Any], noun: str, limit: int = 6) -> str:
+    """As in "column 'a'" or "columns 'a', 'b' and 5 more"."""
+    shown = ", ".join(map(repr, names[:limit]))
+    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return f"{noun}{'s' * (len(names) > 1)} {shown}{rest}"
+
+
+def is_id_name(name: Hashable) -> bool:
+    return isinstance(name, str) and bool(_ID_NAME.fullmatch(name.strip()))
+
+
+def integer_kind(name: Hashable, values: NDArray[Any], alone: bool) -> str | None:
+    """Why a column of whole numbers is no quantity, if it is none."""
+    if is_id_name(name):
+        return IDS
+    if isinstance(name, str) and _DATE_NAME.search(name) and values.min() > 19e6:
+        return DATES  # 20240131, or seconds since 1970
+    n, span = len(values), float(values.max()) - float(values.min()) + 1
+    if alone or n < 10 or span < 0.9 * n:
+        return None
+    # Measurements in so narrow a range would repeat by chance; serial numbers do not.
+    repeats = np.count_nonzero(np.diff(np.sort(values)) == 0)
+    by_chance = n + span * np.expm1(-n / span)
+    serial = (span == n and not repeats) or by_chance > 10 + 5 * repeats
+    return IDS if serial else None
+
+
+def repeats_label(values: NDArray[Any], codes: NDArray[np.uint32] | None) -> bool:
+    """Whether the column has one value for each class, and another for each other."""
+    if codes is None:
+        return False
+    known = codes != MISSING
+    values, codes = values[known], codes[known]
+    of_class = np.zeros(codes.max() + 1, values.dtype)
+    of_class[codes] = values
+    same = (of_class[codes] == values).all()
+    return bool(same and len(np.unique(of_class)) == len(of_class))
+
+
+def read_vectors(name: Hashable, column: pd.Series) -> NDArray[Any] | None:
+    """The matrix in a column that holds a list of numbers in each cell."""
+    if column.dtype.kind != "O" or isinstance(column.dtype, pd.StringDtype):
+        return None
+    first = next(iter(column.dropna()), None)
+    if not isinstance(first, list | tuple | np.ndarray):
+        return None
+    if np.asarray(first).dtype.kind not in "biuf":
+        return None
+    try:
+        return np.stack(column.tolist())
+    except ValueError:
+        raise ValueError(
+            f"column {name!r} must hold equally long vectors, none of them missing; "
+            "drop the rows that differ, or the column"
+        ) from None
+
+
+def read_numbers(name: Hashable, column: pd.Series) -> NDArray[np.float64] | None:
+    """The values of a column of quantities, in whatever type they are stored."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        ranks = column.cat.codes.to_numpy(float)
+        return np.where(ranks < 0, np.nan, ranks) if column.dtype.ordered else None
+    if column.dtype.kind == "c":
+        raise ValueError(f"column {name!r} is complex; split it into two real columns")
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(float, na_value=np.nan)
+
+    positions, words = distinct_words(column)
+    numbers = pd.to_numeric(words, errors="coerce").to_numpy(float, na_value=np.nan)
+    bad = np.isnan(numbers) & ~words.str.lower().isin(_NO_NUMBER).to_numpy()
+    if not bad.any():
+        return np.append(numbers, np.nan)[positions]
+    # A few words among many different numbers are slips; among few, as in 3, 4, 5+,
+    # they are categories.
+    if len(words) > 12 and bad.mean() <= 0.1:
+        row = np.append(bad, False)[positions].argmax()
+        raise ValueError(
+            f"column {name!r} has {column.iloc[row]!r} at row {row}, which is not a "
+            'number; correct or empty the cell, or use .astype("category")'
+        )
+    return None
+
+
+def distinct_words(column: pd.Series) -> tuple[NDArray[np.intp], "pd.Series[str]"]:
+    """The sorted distinct texts, and each cell's position there or -1 if missing."""
+    text = column.astype(str).str.strip().where(column.notna())
+    positions, words = pd.factorize(text, sort=True)
+    return positions, pd.Series(words, dtype=str)
+
+
+def is_date(column: pd.Series) -> bool:
+    kinds = ("date", "datetime", "datetime64", "period", "time")
+    return column.dtype.kind == "M" or infer_dtype(column) in kinds
+
+
+def read_categories(
+    name: Hashable, column: pd.Series, codes: NDArray[np.uint32] | None, notes: Notes
+) -> NDArray[np.bool_] | None:
+    """One indicator for each common category, or None if the column is left out."""
+    positions, words = distinct_words(column)
+    counts = np.bincount(positions + 1)  # A missing value is a category too.
+    common = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
+    common = common[counts[common] > 0]
+    n_filled, sample = len(column) - counts[0], words[:: len(words) // 200 + 1]
+    n_covered = counts[common[common > 0]].sum()
+
+    if len(common) < 2:
+        reason = CONSTANT
+    elif sample.str.fullmatch(_DATE).mean() > 0.8:
+        reason = DATES
+    elif len(words) > max(n_filled / 2, 4) or n_covered < n_filled / 4:
+        reason = TEXT
+    elif repeats_label(positions, codes):
+        reason = LABEL_COPY
+    else:
+        notes.add("One-hot encoded", [name])
+        if np.count_nonzero(counts) > MAX_CATEGORIES:
+            notes.add(f"Pooled all but the {MAX_CATEGORIES} commonest values", [name])
+        indicators: NDArray[np.bool_] = positions[:, None] + 1 == common
+        return indicators
+    notes.leave_out(reason, [name])
+    return None

@@ -1,0 +1,179 @@
+"""Assembling and scaling the columns."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gabriq._points import Points, check_points
+
+from . import columns
+from .columns import Notes
+from .frames import as_table
+
+Codes = NDArray[np.uint32] | None
+
+
+class Prepared(NamedTuple):
+    """Finite coordinates, a row for each input row, and how they were made."""
+
+    points: Points
+    notes: tuple[str, ...]
+
+
+def prepare(X: Any, codes: Codes = None) -> Prepared:
+    """Turn an array, a data frame or embeddings into points. ``X`` is not changed.
+
+    With the ``codes`` of the labels, a column that merely repeats them is left out,
+    unless no other is usable.
+    """
+    table, notes = as_table(X), Notes()
+    if isinstance(table, pd.DataFrame):
+        blocks = _frame_blocks(table, codes, notes)
+    else:
+        blocks = _number_blocks(table, list(range(table.shape[1])), codes, notes)
+    if not blocks and codes is not None:
+        return prepare(table)
+    if not blocks:
+        raise ValueError(
+            f"X has no usable feature. {' '.join(notes.sentences())} "
+            "Add measurements or categories, or embed the text"
+        )
+    points = np.hstack([*map(_balanced, blocks)]) if blocks[1:] else blocks[0].values
+    return Prepared(check_points(points), notes.sentences())
+
+
+class _Block(NamedTuple):
+    values: NDArray[Any]
+    is_embedding: bool = False
+
+
+def _balanced(block: _Block) -> NDArray[Any]:
+    """Beside other columns, an embedding gets one factor, which keeps its geometry."""
+    if not block.is_embedding:
+        return block.values
+    return block.values / float(np.sqrt(np.mean(_spread(block.values) ** 2)))
+
+
+def _frame_blocks(frame: pd.DataFrame, codes: Codes, notes: Notes) -> list[_Block]:
+    if all(isinstance(t, np.dtype) and t.kind in "iuf" for t in frame.dtypes):
+        return _number_blocks(frame.to_numpy(), frame.columns.tolist(), codes, notes)
+    blocks, names, numbers = [], [], []
+    for name, column in frame.items():
+        if columns.is_date(column):
+            notes.leave_out(columns.DATES, [name])
+        elif column.dtype.kind not in "biuf" and columns.is_id_name(name):
+            notes.leave_out(columns.IDS, [name])
+        elif (vectors := columns.read_vectors(name, column)) is not None:
+            parts: list[Hashable] = [f"{name}[{i}]" for i in range(vectors.shape[1])]
+            blocks += _number_blocks(check_points(vectors), parts, None, notes)
+        elif (values := columns.read_numbers(name, column)) is not None:
+            names.append(name)
+            numbers.append(values)
+        elif (flags := columns.read_categories(name, column, codes, notes)) is not None:
+            # Unscaled, two categories lie as far apart as two typical standard scores.
+            blocks.append(_Block(flags))
+    if numbers:
+        matrix = np.array(numbers).T
+        blocks += _number_blocks(matrix, names, codes, notes, alone=frame.shape[1] == 1)
+    return blocks
+
+
+def _number_blocks(
+    values: NDArray[Any],
+    names: list[Hashable],
+    codes: Codes,
+    notes: Notes,
+    alone: bool = True,
+) -> list[_Block]:
+    """The usable columns of a matrix: its embeddings as they are, the rest scaled."""
+    if values.dtype.char not in "fd":
+        values = values.astype(np.float32 if values.dtype.char == "e" else float)
+    usable = _usable(values, names, codes, notes, alone and len(names) == 1)
+    values, names = _take(values, usable), list(compress(names, usable))
+    values = _filled(values, names, notes)
+
+    # The columns of an embedding are numbered: 0, 1, ... or emb_0, emb_1, ...
+    families = defaultdict(list)
+    for position, name in enumerate(names):
+        families[re.sub(r"\d+", "", str(name))].append(position)
+    blocks, plain = [], np.ones(len(names), dtype=bool)
+    for family in (f for f in families.values() if len(f) > 2):
+        members = np.isin(np.arange(len(names)), family)
+        if _is_embedding(block := _take(values, members)):
+            notes.add("Taken as an embedding, unscaled", compress(names, members))
+            blocks.append(_Block(block, is_embedding=True))
+            plain &= ~members
+    if plain.any():
+        notes.add("Scaled to unit variance", compress(names, plain))
+        block = _take(values, plain).astype(float)
+        block /= np.abs(block).max(axis=0)  # Squares must not overflow.
+        block -= block.mean(axis=0)
+        block /= block.std(axis=0)
+        blocks.append(_Block(block))
+    return blocks
+
+
+def _take(values: NDArray[Any], wanted: NDArray[np.bool_]) -> NDArray[Any]:
+    return values if wanted.all() else values[:, wanted]
+
+
+def _usable(
+    values: NDArray[Any], names: list[Hashable], codes: Codes, notes: Notes, alone: bool
+) -> NDArray[np.bool_]:
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if np.isinf([low, high]).any():
+        row, at = np.argwhere(np.isinf(values))[0]
+        raise ValueError(
+            f"X has {values[row, at]} at row {row}, column {names[at]!r}; replace it "
+            "with a number, or with NaN if it is missing"
+        )
+    usable: NDArray[np.bool_] = low < high
+    notes.leave_out(columns.CONSTANT, compress(names, ~usable))
+    # The first rows rule out most columns, which spares an embedding the loop.
+    whole = ~(values[:64] % 1 > 0).any(axis=0)
+    for at in np.flatnonzero(usable & whole):
+        column = np.ascontiguousarray(values[:, at])
+        present = column[~np.isnan(column)]
+        if (present != present.round()).any():
+            continue
+        reason = columns.integer_kind(names[at], present, alone)
+        if not reason and columns.repeats_label(column, codes):
+            reason = columns.LABEL_COPY
+        if reason:
+            notes.leave_out(reason, [names[at]])
+            usable[at] = False
+    return usable
+
+
+def _filled(values: NDArray[Any], names: list[Hashable], notes: Notes) -> NDArray[Any]:
+    has_gaps = np.isnan(values.min(axis=0))
+    if not has_gaps.any():
+        return values
+    notes.add("Filled missing values with the median", compress(names, has_gaps))
+    return np.where(np.isnan(values), np.nanmedian(values, axis=0), values)
+
+
+def _spread(values: NDArray[Any]) -> NDArray[np.float64]:
+    """Standard deviations, in slices so that a large matrix is not copied whole."""
+    slices = np.array_split(values, values.shape[1] // 64 + 1, axis=1)
+    return np.concatenate([part.std(axis=0, dtype=float) for part in slices])
+
+
+def _is_embedding(values: NDArray[Any]) -> bool:
+    """Whether the columns share one unit, so that their unequal spread is meant."""
+    low, high, width = values.min(axis=0), values.max(axis=0), values.shape[1]
+    if not 1e-15 < max(high.max(), -low.min()) < 1e15:
+        return False
+    if np.allclose(np.einsum("ij,ij->i", values, values), 1, atol=0.01):
+        return True
+    spread, signed = _spread(values), np.mean((low < 0) & (high > 0)) > 0.9
+    if width >= 8 and signed and (np.diff(spread) < 0).all():
+        return True  # principal components
+    alike = spread.max() < 10 * np.median(spread)
+    return bool(alike and width >= (16 if signed else 64))
