@@ -22,6 +22,8 @@ from scipy.spatial import Delaunay
 from sklearn.datasets import load_iris
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.preprocessing import scale
+
+from gabriq import gabriel_graph, quality_samples
 from timing import (
     RACE_COLUMNS,
     data_home,
@@ -31,8 +33,6 @@ from timing import (
     print_row,
     seconds,
 )
-
-from gabriq import gabriel_graph, quality_samples
 
 Points = NDArray[np.float64]
 Peers = dict[str, Callable[[Points], object]]

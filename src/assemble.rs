@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use crate::edges::Edges;
+use crate::execution::locked;
 use crate::graph::fill_rows;
 use crate::kernel::bits;
-use crate::memory::{NEGLIGIBLE, ensure_room};
+use crate::memory::{Meter, NEGLIGIBLE, ensure_room};
 use crate::search::Searcher;
 use crate::space::{Copies, Space};
 use crate::{Execution, Graph, GraphOptions, Matrix, Result};
@@ -23,11 +24,11 @@ const INDEX_BYTES: u64 = 2 + 4 + 1;
 /// # Errors
 /// If `x` or `options` is malformed, the graph cannot fit in memory, or the call is cancelled.
 pub fn gabriel_graph(x: Matrix, options: &GraphOptions, execution: &Execution) -> Result<Graph> {
-    options.validate()?;
+    options.validate(x.n_rows())?;
     let (space, copies) = Space::new(x, options.metric, execution)?;
     let bytes_per_entry = INDEX_BYTES + if options.lengths { 8 } else { 0 };
-    let searcher = Searcher::new(&space, options, execution);
-    let mut graph = assemble(&searcher, &copies, &copies, bytes_per_entry)?;
+    let searcher = Searcher::new(&space, &copies, options, execution);
+    let mut graph = assemble(&searcher, &copies, bytes_per_entry)?;
     drop(searcher);
     if options.lengths {
         let points = copies.point_of_each_row();
@@ -59,10 +60,9 @@ pub(crate) fn lengths(
 
 /// Runs the search and stores its edges, with `vertices` standing for each point.
 ///
-/// Where one vertex stands for a point with `copies`, it gets an entry on the diagonal.
+/// Where one vertex stands for a point with copies, it gets an entry on the diagonal.
 pub(crate) fn assemble(
     searcher: &Searcher,
-    copies: &Copies,
     vertices: &Copies,
     bytes_per_entry: u64,
 ) -> Result<Graph> {
@@ -72,7 +72,7 @@ pub(crate) fn assemble(
     {
         ensure_room(searcher.fewest_entries(vertices)?, bytes_per_entry, 0)?;
     }
-    let batches = collect(searcher, copies, vertices, bytes_per_entry)?;
+    let batches = collect(searcher, vertices, bytes_per_entry)?;
     let (indptr, mut indices) = scatter(batches, vertices, searcher.execution)?;
     fill_rows(&indptr, &mut indices, searcher.execution, |seen, _, row| {
         sort_row(row, vertices.n_rows(), seen);
@@ -85,40 +85,19 @@ pub(crate) fn assemble(
 }
 
 /// Gathers the edges, and stops as soon as the graph that they make cannot fit.
-fn collect(
-    searcher: &Searcher,
-    copies: &Copies,
-    vertices: &Copies,
-    bytes_per_entry: u64,
-) -> Result<Vec<Edges>> {
-    #[derive(Default)]
-    struct Gathered {
-        batches: Vec<Edges>,
-        entries: u64,
-        held: u64,
-        next_check: u64,
-    }
-    let gathered = Mutex::new(Gathered::default());
-    searcher.run(copies, &|mut edges| {
+fn collect(searcher: &Searcher, vertices: &Copies, bytes_per_entry: u64) -> Result<Vec<Edges>> {
+    let (batches, meter) = (Mutex::new(Vec::new()), Meter::new(bytes_per_entry));
+    searcher.run(&|mut edges| {
         edges.shrink_to_fit();
         let mut entries = 0;
         for_each_direction(&edges, |point, other| {
-            entries += (vertices.count(point) * vertices.count(other)) as u64;
+            entries += vertices.count(point) * vertices.count(other)
         });
-        let mut gathered = gathered.lock().expect("no holder of the lock panics");
-        gathered.entries += entries;
-        gathered.held += 4 * edges.len() as u64;
-        gathered.batches.push(edges);
-        if gathered.entries >= gathered.next_check {
-            gathered.next_check = gathered.entries + gathered.entries / 16;
-            ensure_room(gathered.entries, bytes_per_entry, gathered.held)?;
-        }
+        meter.add(entries, 4 * edges.len())?;
+        locked(&batches).push(edges);
         Ok(())
     })?;
-    Ok(gathered
-        .into_inner()
-        .expect("no holder of the lock panics")
-        .batches)
+    Ok(std::mem::take(&mut locked(&batches)))
 }
 
 #[inline(always)]
@@ -235,7 +214,7 @@ fn scatter(
 }
 
 /// Sorts distinct values below `n`; a full row goes through a bit set, in linear time.
-fn sort_row(row: &mut [u32], n: usize, seen: &mut Vec<u64>) {
+pub(crate) fn sort_row(row: &mut [u32], n: usize, seen: &mut Vec<u64>) {
     if row.len() < 32.max(n / 512) {
         return row.sort_unstable();
     }

@@ -41,6 +41,18 @@ impl Edges {
         })
     }
 
+    /// Whether `point`'s run holds `other`. The runs, and each run, must be in order.
+    pub fn contains(&self, point: usize, other: usize) -> bool {
+        self.runs
+            .binary_search_by_key(&(point as u32), |run| run.0)
+            .is_ok_and(|at| {
+                let start = at.checked_sub(1).map_or(0, |before| self.runs[before].1);
+                self.others[start as usize..self.runs[at].1 as usize]
+                    .binary_search(&(other as u32))
+                    .is_ok()
+            })
+    }
+
     pub fn shrink_to_fit(&mut self) {
         self.others.shrink_to_fit();
     }

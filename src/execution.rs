@@ -1,7 +1,7 @@
 //! How a call runs. Nothing here changes a result.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use fearless_simd::Level;
 
@@ -78,6 +78,11 @@ impl Execution {
         }
         Ok(())
     }
+}
+
+/// A panic under the lock reaches the caller through rayon, so poisoning adds nothing.
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Evaluates an expression compiled for the execution's instruction set.

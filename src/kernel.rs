@@ -62,8 +62,9 @@ pub(crate) fn products<S: Simd, V: SimdFloat<S>, const R: usize>(
     )
 }
 
+/// Folds `step(row's value, block's column, sum)` over the columns, for each of `R` rows.
 #[inline(always)]
-fn accumulate<S: Simd, V: SimdFloat<S>, const R: usize>(
+pub(crate) fn accumulate<S: Simd, V: SimdFloat<S>, const R: usize>(
     simd: S,
     mut rows: [&[V::Element]; R],
     block: &[Lanes<V::Array>],

@@ -26,6 +26,8 @@ mod graph;
 mod kernel;
 mod matrix;
 mod memory;
+mod metrics;
+mod neighbors;
 mod options;
 #[cfg(feature = "python")]
 mod python;
@@ -33,11 +35,18 @@ mod quality;
 mod rule;
 mod search;
 mod space;
+mod support;
 
 pub use assemble::gabriel_graph;
 pub use error::{Error, Result};
 pub use execution::{Execution, Search, SimdLevel};
 pub use graph::Graph;
 pub use matrix::Matrix;
-pub use options::{GraphOptions, Metric};
-pub use quality::{Method, quality_samples, quality_samples_on, quality_score};
+pub use metrics::{calinski_harabasz_score, davies_bouldin_score, silhouette_samples};
+pub use neighbors::{Neighbors, gabriel_neighbors};
+pub use options::{Candidates, GraphOptions, Metric};
+pub use quality::{
+    Method, Votes, quality_samples, quality_samples_against, quality_samples_on, quality_score,
+    rank_votes,
+};
+pub use support::support_votes;

@@ -8,6 +8,10 @@ use crate::error::require;
 /// Row numbers must fit the 32-bit signed indices of a CSR matrix.
 const MAX_ROWS: usize = i32::MAX as usize;
 
+/// Inputs are scaled to about this power of two: no sum of squares can overflow, and the
+/// most room is left against underflow.
+pub(crate) const LARGEST_EXPONENT: i32 = 480;
+
 /// A borrowed row-major matrix of `f32` or `f64`, with at least one row and column.
 #[derive(Debug, Clone, Copy)]
 pub struct Matrix<'a> {
@@ -112,6 +116,15 @@ impl<'a> Matrix<'a> {
     }
 }
 
+pub(crate) fn one_label_per_row(labels: &[u32], n_rows: usize) -> Result<()> {
+    require!(
+        labels.len() == n_rows,
+        "X has {n_rows} rows but there are {} labels; give one label per row",
+        labels.len()
+    );
+    Ok(())
+}
+
 /// Compares bit patterns, in which NaN is largest, so that one pass also finds bad values.
 fn largest_magnitude<T: Real>(values: &[T]) -> f64 {
     let largest = |chunk: &[T]| chunk.iter().map(|&x| x.widen().abs().to_bits()).max();
@@ -128,6 +141,25 @@ fn largest_magnitude<T: Real>(values: &[T]) -> f64 {
 pub(crate) fn scale_to(largest: f64, exponent: i32) -> f64 {
     // The clamp keeps the factor and its inverse normal, so both are exact.
     libm::ldexp(1.0, (exponent - libm::frexp(largest).1).clamp(-1000, 1000))
+}
+
+/// The given rows, scaled.
+pub(crate) fn gather<T: Real>(
+    values: &[T],
+    n_columns: usize,
+    rows: &[u32],
+    scale: f64,
+) -> Vec<f64> {
+    let mut gathered = vec![0.0; rows.len() * n_columns];
+    gathered
+        .par_chunks_mut(n_columns)
+        .zip(rows)
+        .for_each(|(target, &row)| {
+            for (scaled, value) in target.iter_mut().zip(&values[row as usize * n_columns..]) {
+                *scaled = value.widen() * scale;
+            }
+        });
+    gathered
 }
 
 /// The rows of `x`, each scaled to unit length.

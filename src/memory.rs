@@ -1,5 +1,7 @@
 //! Refusing a graph before it exhausts memory.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::{Error, Result};
@@ -20,6 +22,36 @@ pub(crate) fn ensure_room(entries: u64, bytes_per_entry: u64, held: u64) -> Resu
         edges: entries / 2,
         bytes,
     })
+}
+
+/// Watches a graph grow, and fails as soon as it cannot fit.
+pub(crate) struct Meter {
+    bytes_per_entry: u64,
+    entries: AtomicU64,
+    held: AtomicU64,
+    next_check: AtomicU64,
+}
+
+impl Meter {
+    pub fn new(bytes_per_entry: u64) -> Self {
+        Self {
+            bytes_per_entry,
+            entries: 0.into(),
+            held: 0.into(),
+            next_check: 0.into(),
+        }
+    }
+
+    /// Counts more directed entries, and the bytes already allocated for them.
+    pub fn add(&self, entries: usize, held: usize) -> Result<()> {
+        let entries = self.entries.fetch_add(entries as u64, Relaxed) + entries as u64;
+        let held = self.held.fetch_add(held as u64, Relaxed) + held as u64;
+        if entries < self.next_check.load(Relaxed) {
+            return Ok(());
+        }
+        self.next_check.store(entries + entries / 16, Relaxed);
+        ensure_room(entries, self.bytes_per_entry, held)
+    }
 }
 
 /// Detects a cap on the address space. The pages are never touched.

@@ -49,7 +49,7 @@ impl Rule {
         libm::exp2(-1.0 / self.exponent)
     }
 
-    /// Whether point `k` blocks the pair `(i, j)`; all three are distinct.
+    /// Whether point `k` blocks the pair `(i, j)`. A copy of an end never does.
     #[inline(always)]
     pub fn blocks(&self, i: &[f64], j: &[f64], k: &[f64]) -> bool {
         let (dot, magnitude) = angle(i, j, k, 1.0, 1.0);
@@ -63,6 +63,9 @@ impl Rule {
 
     /// [`Rule::blocks`] where the terms may have underflowed.
     fn blocks_magnified(&self, i: &[f64], j: &[f64], k: &[f64]) -> bool {
+        if k == i || k == j {
+            return false;
+        }
         let scale = |end: &[f64]| {
             let longest = end
                 .iter()

@@ -79,13 +79,17 @@ def bounded(joined, X, k):
     return joined & (near | near.T)
 
 
-def votes(joined, distances, y):
-    """Each row's votes by class under the "rank" method."""
+def rank_weights(joined, distances):
     ranks = np.full(joined.shape, np.inf)
     for row, neighbors in enumerate(joined):
         ranks[row, neighbors] = rankdata(distances[row, neighbors])
     weights = 1 / np.sqrt(ranks * ranks.T)
-    weights /= weights.sum(axis=1, keepdims=True)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def votes(joined, distances, y):
+    """Each row's votes by class under the "rank" method."""
+    weights = rank_weights(joined, distances)
     walk = weights + weights @ weights
     np.fill_diagonal(walk, 0)
     return walk @ (y[:, None] == np.unique(y))

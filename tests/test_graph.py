@@ -1,18 +1,18 @@
 import itertools
 
-import hard_cases
 import numpy as np
 import pytest
-import reference
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import edges_of, exact_edges
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial import Delaunay, KDTree
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_iris
 
+import hard_cases
+import reference
 from gabriq import _core, gabriel_graph
+from reference import edges_of, exact_edges
 
 HARD_CASES = dict(hard_cases.cases())
 SEARCHES = ["tree", "tiles"]

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from reference import edges_of
 from scipy.sparse import csr_array
 
 from gabriq import gabriel_graph, quality_samples
+from reference import edges_of
 
 # Read in the wrong memory order, these points give other edges.
 POINTS = np.array([(0.0, 0.0), (9.0, 0.0), (4.0, 1.0), (20.0, 3.0)])
@@ -109,7 +109,7 @@ def test_a_zero_row_has_no_cosine():
 @pytest.mark.parametrize(
     ("y", "message"),
     [
-        ([0, 1, 0], "4 rows but y has 3"),
+        ([0, 1, 0], "4 rows but there are 3 labels"),
         ([0, 1, np.nan, 0], "no label at row 2"),
         (["a", "b", None, "a"], "no label at row 2"),
         (["a", "b", float("nan"), "a"], "no label at row 2"),

@@ -75,7 +75,8 @@ def test_ctrl_c_stops_the_workers_and_the_next_call_works(shape, method):
         except KeyboardInterrupt:
             before = time.process_time()
             time.sleep(0.2)
-            print(time.process_time() - before < 0.1, gabriq.gabriel_graph([[0], [1]]).nnz)
+            is_idle = time.process_time() - before < 0.1
+            print(is_idle, gabriq.gabriel_graph([[0], [1]]).nnz)
     """
     with subprocess.Popen(command(script), stdout=subprocess.PIPE, text=True) as child:
         try:
@@ -120,7 +121,8 @@ def test_under_a_memory_cap_the_graph_is_refused_and_scores_still_stream():
         try:
             gabriq.gabriel_graph(X, n_jobs=2)
         except MemoryError:
-            print(round(gabriq.quality_score(X, X[:, 0] > 0, method="count", n_jobs=2), 2))
+            score = gabriq.quality_score(X, X[:, 0] > 0, method="count", n_jobs=2)
+            print(round(score, 2))
     """
     assert output_of(script) == "0.5"
 

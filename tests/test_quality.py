@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import loadmat
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
+import reference
 from gabriq import gabriel_graph, quality_samples, quality_score
 
 METHODS = ["rank", "exp", "count"]

@@ -6,20 +6,27 @@ from numpy.typing import NDArray
 __all__ = [
     "Runner",
     "__version__",
+    "calinski_harabasz_score",
+    "davies_bouldin_score",
     "gabriel_graph",
+    "gabriel_neighbors",
     "n_cores",
     "n_simd_levels",
     "quality_samples",
     "quality_samples_on",
     "quality_score",
+    "rank_votes",
+    "silhouette_samples",
+    "support_votes",
 ]
 __version__: str
 
 _Points: TypeAlias = NDArray[np.float32] | NDArray[np.float64]
 _Labels: TypeAlias = NDArray[np.uint32]
 _Floats: TypeAlias = NDArray[np.float64]
-# metric, power, closed, max_neighbors, lengths
-_Options: TypeAlias = tuple[str, float, bool, int | None, bool]
+_Candidates: TypeAlias = tuple[NDArray[np.uintp], NDArray[np.int32]]
+# metric, power, closed, max_neighbors, candidates, lengths
+_Options: TypeAlias = tuple[str, float, bool, int | None, _Candidates | None, bool]
 # indptr, indices, lengths
 _Csr: TypeAlias = tuple[NDArray[np.uintp], NDArray[np.uint32], _Floats | None]
 
@@ -38,9 +45,33 @@ def n_cores() -> int: ...
 def n_simd_levels() -> int: ...
 def gabriel_graph(x: _Points, options: _Options, runner: Runner) -> _Csr: ...
 def quality_samples(
-    x: _Points, labels: _Labels, method: str, options: _Options, runner: Runner
+    x: _Points,
+    labels: _Labels,
+    reference: tuple[_Points, _Labels] | None,
+    method: str,
+    options: _Options,
+    runner: Runner,
 ) -> _Floats: ...
 def quality_samples_on(
     graph: _Csr, labels: _Labels, method: str, runner: Runner
 ) -> _Floats: ...
 def quality_score(samples: _Floats, method: str) -> float: ...
+def gabriel_neighbors(
+    x: _Points, reference: _Points, options: _Options, runner: Runner
+) -> _Csr: ...
+def rank_votes(
+    x: _Points, labels: _Labels, n_classes: int, options: _Options, runner: Runner
+) -> tuple[_Labels, _Floats, NDArray[np.int32], _Labels]: ...
+def support_votes(
+    x: _Points,
+    vertices: tuple[_Points, _Labels],
+    edges: _Labels,
+    n_classes: int,
+    width: float,
+    runner: Runner,
+) -> _Floats: ...
+def silhouette_samples(
+    x: _Points, labels: _Labels, metric: str, runner: Runner
+) -> _Floats: ...
+def davies_bouldin_score(x: _Points, labels: _Labels, runner: Runner) -> float: ...
+def calinski_harabasz_score(x: _Points, labels: _Labels, runner: Runner) -> float: ...

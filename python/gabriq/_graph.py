@@ -1,14 +1,16 @@
 """The Gabriel graph."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from gabriq import _core
 from gabriq._options import Metric, check_choice, graph_options, runner
 from gabriq._points import check_points
+
+Mode = Literal["connectivity", "distance"]
 
 
 def gabriel_graph(
@@ -18,7 +20,7 @@ def gabriel_graph(
     power: float = 2,
     closed: bool = False,
     max_neighbors: int | None = None,
-    mode: Literal["connectivity", "distance"] = "connectivity",
+    mode: Mode = "connectivity",
     n_jobs: int | None = -1,
 ) -> "csr_array[Any]":
     """Join two rows when no other lies inside the ball that has them as its diameter.
@@ -68,19 +70,56 @@ def gabriel_graph(
            [1., 0., 2.],
            [0., 2., 0.]])
     """
-    check_choice("mode", mode, ("connectivity", "distance"))
-    options = graph_options(
-        metric, power, closed, max_neighbors, lengths=mode == "distance"
-    )
     points = check_points(X)
-    n = len(points)
-    indptr, indices, lengths = _core.gabriel_graph(points, options, runner(n_jobs, n))
+    options = graph_options(
+        metric, power, closed, max_neighbors, lengths=_has_lengths(mode)
+    )
+    arrays = _core.gabriel_graph(points, options, runner(n_jobs, len(points)))
+    return _csr(*arrays, n_columns=len(points))
 
+
+def gabriel_neighbors(
+    X: ArrayLike,
+    reference: ArrayLike,
+    *,
+    metric: Metric = "euclidean",
+    power: float = 2,
+    closed: bool = False,
+    max_neighbors: int | None = None,
+    mode: Mode = "connectivity",
+    n_jobs: int | None = -1,
+) -> "csr_array[Any]":
+    """For each row of ``X``, the ``reference`` rows it would join if added alone.
+
+    A row that equals a reference row is joined to it. ``max_neighbors`` keeps the edges
+    to the new row's own nearest distinct points.
+    """
+    points, known = check_points(X), check_points(reference)
+    options = graph_options(
+        metric, power, closed, max_neighbors, lengths=_has_lengths(mode)
+    )
+    threads = runner(n_jobs, len(points) + len(known))
+    return _csr(
+        *_core.gabriel_neighbors(points, known, options, threads), n_columns=len(known)
+    )
+
+
+def _has_lengths(mode: Mode) -> bool:
+    check_choice("mode", mode, get_args(Mode))
+    return mode == "distance"
+
+
+def _csr(
+    indptr: NDArray[np.uintp],
+    indices: NDArray[np.uint32],
+    lengths: NDArray[np.float64] | None,
+    *,
+    n_columns: int,
+) -> "csr_array[Any]":
     values: Any = np.ones(len(indices), dtype=bool) if lengths is None else lengths
     # scipy copies the indices unless indptr is as narrow as they are.
-    index_type = np.int32 if len(indices) < 2**31 else np.int64
-    graph: csr_array[Any] = csr_array(
-        (values, indices.view(np.int32), indptr.astype(index_type)), shape=(n, n)
-    )
+    starts = indptr.astype(np.int32 if len(indices) < 2**31 else np.int64)
+    shape = (len(indptr) - 1, n_columns)
+    graph: csr_array[Any] = csr_array((values, indices.view(np.int32), starts), shape)
     graph.has_canonical_format = True
     return graph

@@ -39,6 +39,16 @@ def encode_labels(
     return Labels(codes.astype(np.uint32), classes[known])
 
 
+def encode_together(
+    y: ArrayLike, reference: ArrayLike
+) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    """Number two sets of labels so that equal labels get equal codes."""
+    new, known = encode_labels(y), encode_labels(reference, name="the reference's y")
+    classes = np.concatenate([new.classes.astype(object), known.classes.astype(object)])
+    common = encode_labels(classes).codes
+    return common[new.codes], common[len(new.classes) :][known.codes]
+
+
 def _as_vector(y: ArrayLike, name: str) -> NDArray[Any]:
     labels = np.asarray(y)
     if labels.dtype.kind in "SU" and isinstance(y, list | tuple):
@@ -81,7 +91,7 @@ def _encode_by_hash(
         distinct = set(values)
     except TypeError as error:
         raise ValueError(
-            f"{name} must hold one label per row, such as a string or a number ({error})"
+            f"{name} must hold one label per row, such as a string ({error})"
         ) from None
     missing = [label for label in distinct if _is_missing(label)]
     known = distinct.difference(missing)

@@ -6,10 +6,11 @@ from typing import Literal
 import numpy as np
 
 from gabriq import _core
+from gabriq._candidates import Candidates, Neighbors, check_neighbors
 
 Metric = Literal["euclidean", "cosine", "precomputed"]
 Method = Literal["rank", "exp", "count"]
-GraphOptions = tuple[str, float, bool, int | None, bool]
+GraphOptions = tuple[str, float, bool, int | None, Candidates | None, bool]
 
 # A thread takes longer to start than to handle fewer rows than this.
 _ROWS_PER_THREAD = 128
@@ -30,9 +31,10 @@ def graph_options(
     closed: bool,
     max_neighbors: int | None,
     *,
+    neighbors: Neighbors = None,
     lengths: bool = False,
 ) -> GraphOptions:
-    """Check the types of a graph's options; the core checks ``metric`` and ``power``."""
+    """Check the types of a graph's options. The core checks their values."""
     if not np.issubdtype(type(power), np.number) and not isinstance(power, Real):
         raise ValueError(f"power must be a number, 2 or more, got {power!r}")
     if not isinstance(closed, bool | np.bool_):
@@ -40,10 +42,11 @@ def graph_options(
     if max_neighbors is not None:
         if not is_integer(max_neighbors) or max_neighbors < 1:
             raise ValueError(
-                f"max_neighbors must be a positive integer or None, got {max_neighbors!r}"
+                f"max_neighbors must be 1 or more, or None, got {max_neighbors!r}"
             )
         max_neighbors = min(int(max_neighbors), 2**31)
-    return metric, float(power), bool(closed), max_neighbors, lengths
+    candidates = None if neighbors is None else check_neighbors(neighbors)
+    return metric, float(power), bool(closed), max_neighbors, candidates, lengths
 
 
 def n_threads(n_jobs: int | None) -> int:

@@ -1,13 +1,14 @@
 """Scores of how well labels agree with the graph."""
 
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array, issparse, sparray
 
 from gabriq import _core
-from gabriq._labels import encode_labels
+from gabriq._candidates import Neighbors
+from gabriq._labels import encode_labels, encode_together
 from gabriq._options import Method, Metric, graph_options, runner
 from gabriq._points import check_points
 
@@ -24,6 +25,8 @@ def quality_samples(
     power: float = 2,
     closed: bool = False,
     max_neighbors: int | Literal["auto"] | None = "auto",
+    neighbors: Neighbors = None,
+    reference: tuple[ArrayLike, ArrayLike] | None = None,
     n_jobs: int | None = -1,
 ) -> NDArray[np.float64]:
     """Score each row's label against its neighbours in the Gabriel graph.
@@ -48,6 +51,13 @@ def quality_samples(
     max_neighbors : int, "auto" or None, default="auto"
         As for :func:`gabriel_graph`. ``"auto"`` is 30 for ``"rank"`` and None for the
         other methods, which never store the graph.
+    neighbors : array, pair of arrays or sparse matrix, optional
+        Each row's nearest rows from an index that you already have, as faiss,
+        pynndescent, scanpy or scikit-learn return them. Only these are searched, so the
+        scores are as approximate as the lists. The index's distances are not used.
+    reference : tuple of (X, y), optional
+        Score each row against these labelled rows alone, as if it were the only
+        newcomer. No other row of ``X`` then affects it.
     n_jobs : int or None, default=-1
         Number of threads; -1 uses every core. It never changes the result.
 
@@ -62,19 +72,30 @@ def quality_samples(
     >>> quality_samples(X, ["a", "a", "a", "b"], method="count")
     array([1. , 1. , 0.5, 0. ])
     """
-    codes = encode_labels(y).codes
-    threads = runner(n_jobs, len(codes))
     if issparse(X):
-        if (power, closed, max_neighbors) != (2, False, "auto") or metric == "cosine":
+        is_plain = (power, closed, max_neighbors) == (2, False, "auto")
+        if not (is_plain and metric != "cosine" and neighbors is reference is None):
             raise ValueError(
-                "X is a graph that is already built; give metric, power, closed and "
-                "max_neighbors to gabriel_graph instead"
+                "X is a graph that is already built, so it takes no graph options, "
+                "neighbors or reference; give the options to gabriel_graph instead"
             )
+        codes = encode_labels(y).codes
+        threads = runner(n_jobs, len(codes))
         return _core.quality_samples_on(_graph_arrays(X), codes, method, threads)
+
     if max_neighbors == "auto":
         max_neighbors = RANK_NEIGHBORS if method == "rank" else None
-    options = graph_options(metric, power, closed, max_neighbors)
-    return _core.quality_samples(check_points(X), codes, method, options, threads)
+    options = graph_options(metric, power, closed, max_neighbors, neighbors=neighbors)
+    points = check_points(cast(ArrayLike, X))
+    if reference is None:
+        codes, known = encode_labels(y).codes, None
+    elif isinstance(reference, tuple | list) and len(reference) == 2:
+        codes, known_codes = encode_together(y, reference[1])
+        known = (check_points(reference[0]), known_codes)
+    else:
+        raise ValueError("reference must be a pair (X, y) of rows and their labels")
+    threads = runner(n_jobs, len(points) + (len(known[0]) if known else 0))
+    return _core.quality_samples(points, codes, known, method, options, threads)
 
 
 def quality_score(
@@ -86,6 +107,8 @@ def quality_score(
     power: float = 2,
     closed: bool = False,
     max_neighbors: int | Literal["auto"] | None = "auto",
+    neighbors: Neighbors = None,
+    reference: tuple[ArrayLike, ArrayLike] | None = None,
     n_jobs: int | None = -1,
 ) -> float:
     """Score how well a labeling agrees with the features, from 0 to 1.
@@ -107,6 +130,8 @@ def quality_score(
         power=power,
         closed=closed,
         max_neighbors=max_neighbors,
+        neighbors=neighbors,
+        reference=reference,
         n_jobs=n_jobs,
     )
     return _core.quality_score(samples, method)

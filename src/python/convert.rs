@@ -4,9 +4,10 @@ use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntyped
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 
-use crate::{Error, Graph, GraphOptions, Matrix, Method, Metric, Result, Search};
+use crate::{Candidates, Error, Graph, GraphOptions, Matrix, Method, Metric, Result, Search};
 
 pub(super) type Array<'py, T> = Bound<'py, PyArray1<T>>;
+pub(super) type Labels<'py> = PyReadonlyArray1<'py, u32>;
 pub(super) type CsrArrays<'py> = (Array<'py, usize>, Array<'py, u32>, Option<Array<'py, f64>>);
 
 impl From<Error> for PyErr {
@@ -40,21 +41,39 @@ from_name!(Metric, "metric", "euclidean" => Euclidean, "cosine" => Cosine, "prec
 from_name!(Method, "method", "rank" => Rank, "exp" => Exp, "count" => Count);
 from_name!(Search, "search", "auto" => Auto, "tree" => Tree, "tiles" => Tiles);
 
-/// A tuple of the fields of [`GraphOptions`].
-pub(super) struct Options(pub GraphOptions);
+/// The fields of [`GraphOptions`], in order.
+pub(super) struct Options<'py> {
+    plain: GraphOptions<'static>,
+    candidates: Option<(PyReadonlyArray1<'py, usize>, PyReadonlyArray1<'py, i32>)>,
+}
 
-impl FromPyObject<'_, '_> for Options {
+impl<'py> FromPyObject<'_, 'py> for Options<'py> {
     type Error = PyErr;
 
-    fn extract(fields: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let (metric, power, closed, max_neighbors, lengths) = fields.extract()?;
-        Ok(Self(GraphOptions {
+    fn extract(fields: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let (metric, power, closed, max_neighbors, candidates, lengths) = fields.extract()?;
+        let plain = GraphOptions {
             metric,
             power,
             closed,
             max_neighbors,
+            candidates: None,
             lengths,
-        }))
+        };
+        Ok(Self { plain, candidates })
+    }
+}
+
+impl Options<'_> {
+    pub fn get(&self) -> PyResult<GraphOptions<'_>> {
+        let mut options = self.plain;
+        if let Some((indptr, indices)) = &self.candidates {
+            options.candidates = Some(Candidates {
+                indptr: indptr.as_slice()?,
+                indices: indices.as_slice()?,
+            });
+        }
+        Ok(options)
     }
 }
 
@@ -103,8 +122,10 @@ impl Csr<'_> {
     }
 }
 
-pub(super) fn csr_arrays(py: Python<'_>, graph: Graph) -> CsrArrays<'_> {
-    let (indptr, indices, lengths) = graph.into_csr();
+pub(super) fn csr_arrays(
+    py: Python<'_>,
+    (indptr, indices, lengths): (Vec<usize>, Vec<u32>, Option<Vec<f64>>),
+) -> CsrArrays<'_> {
     (
         indptr.into_pyarray(py),
         indices.into_pyarray(py),

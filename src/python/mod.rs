@@ -9,10 +9,10 @@ mod _core {
     use numpy::{IntoPyArray, PyReadonlyArray1};
     use pyo3::prelude::*;
 
-    use super::convert::{Array, Csr, CsrArrays, Features, Options, csr_arrays};
+    use super::convert::{Array, Csr, CsrArrays, Features, Labels, Options, csr_arrays};
     #[pymodule_export]
     use super::runner::Runner;
-    use crate::{Method, SimdLevel};
+    use crate::{Method, Metric, SimdLevel};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]
@@ -34,40 +34,62 @@ mod _core {
     #[pyfunction]
     fn gabriel_graph<'py>(
         py: Python<'py>,
-        x: Features<'py>,
+        x: Features,
         options: Options,
         runner: &Runner,
     ) -> PyResult<CsrArrays<'py>> {
-        let x = x.matrix()?;
-        let graph = runner.run(py, |execution| {
-            crate::gabriel_graph(x, &options.0, execution)
+        let (x, options) = (x.matrix()?, options.get()?);
+        let graph = runner.run(py, |execution| crate::gabriel_graph(x, &options, execution))?;
+        Ok(csr_arrays(py, graph.into_csr()))
+    }
+
+    /// See `gabriq.GabrielTransformer.transform`.
+    #[pyfunction]
+    fn gabriel_neighbors<'py>(
+        py: Python<'py>,
+        x: Features,
+        reference: Features,
+        options: Options,
+        runner: &Runner,
+    ) -> PyResult<CsrArrays<'py>> {
+        let (x, reference, options) = (x.matrix()?, reference.matrix()?, options.get()?);
+        let found = runner.run(py, |execution| {
+            crate::gabriel_neighbors(x, reference, &options, execution)
         })?;
-        Ok(csr_arrays(py, graph))
+        Ok(csr_arrays(py, (found.indptr, found.indices, found.lengths)))
     }
 
     /// See `gabriq.quality_samples`.
     #[pyfunction]
     fn quality_samples<'py>(
         py: Python<'py>,
-        x: Features<'py>,
-        labels: PyReadonlyArray1<'py, u32>,
+        x: Features,
+        labels: Labels,
+        reference: Option<(Features<'py>, Labels<'py>)>,
         method: Method,
         options: Options,
         runner: &Runner,
     ) -> PyResult<Array<'py, f64>> {
-        let (x, labels) = (x.matrix()?, labels.as_slice()?);
-        let quality = runner.run(py, |execution| {
-            crate::quality_samples(x, labels, method, &options.0, execution)
-        })?;
-        Ok(quality.into_pyarray(py))
+        let (x, labels, options) = (x.matrix()?, labels.as_slice()?, options.get()?);
+        let quality = if let Some((rows, known)) = &reference {
+            let reference = (rows.matrix()?, known.as_slice()?);
+            runner.run(py, |execution| {
+                crate::quality_samples_against((x, labels), reference, method, &options, execution)
+            })
+        } else {
+            runner.run(py, |execution| {
+                crate::quality_samples(x, labels, method, &options, execution)
+            })
+        };
+        Ok(quality?.into_pyarray(py))
     }
 
     /// `quality_samples` on a graph built earlier.
     #[pyfunction]
     fn quality_samples_on<'py>(
         py: Python<'py>,
-        graph: Csr<'py>,
-        labels: PyReadonlyArray1<'py, u32>,
+        graph: Csr,
+        labels: Labels,
         method: Method,
         runner: &Runner,
     ) -> PyResult<Array<'py, f64>> {
@@ -82,5 +104,97 @@ mod _core {
     #[pyfunction]
     fn quality_score(samples: PyReadonlyArray1<f64>, method: Method) -> PyResult<f64> {
         Ok(crate::quality_score(samples.as_slice()?, method))
+    }
+
+    type FlatVotes<'py> = (
+        Array<'py, u32>,
+        Array<'py, f64>,
+        Array<'py, i32>,
+        Array<'py, u32>,
+    );
+
+    /// The classes, shares, dissenters and points of `gabriq._votes.rank_votes`.
+    #[pyfunction]
+    fn rank_votes<'py>(
+        py: Python<'py>,
+        x: Features,
+        labels: Labels,
+        n_classes: u32,
+        options: Options,
+        runner: &Runner,
+    ) -> PyResult<FlatVotes<'py>> {
+        let (x, labels, options) = (x.matrix()?, labels.as_slice()?, options.get()?);
+        let votes = runner.run(py, |execution| {
+            crate::rank_votes(x, labels, n_classes, &options, execution)
+        })?;
+        Ok((
+            votes.classes.into_pyarray(py),
+            votes.shares.into_pyarray(py),
+            votes.dissenters.into_flattened().into_pyarray(py),
+            votes.points.into_pyarray(py),
+        ))
+    }
+
+    /// See `gabriq.SupportEdgeClassifier.predict_proba`. The edges and the result are flat.
+    #[pyfunction]
+    fn support_votes<'py>(
+        py: Python<'py>,
+        x: Features,
+        vertices: (Features<'py>, Labels<'py>),
+        edges: Labels,
+        n_classes: usize,
+        width: f64,
+        runner: &Runner,
+    ) -> PyResult<Array<'py, f64>> {
+        let (x, edges) = (x.matrix()?, edges.as_slice()?.as_chunks().0);
+        let vertices = (vertices.0.matrix()?, vertices.1.as_slice()?);
+        let votes = runner.run(py, |execution| {
+            crate::support_votes(x, vertices, edges, n_classes, width, execution)
+        })?;
+        Ok(votes.into_pyarray(py))
+    }
+
+    /// See `gabriq.metrics.silhouette_samples`.
+    #[pyfunction]
+    fn silhouette_samples<'py>(
+        py: Python<'py>,
+        x: Features,
+        labels: Labels,
+        metric: Metric,
+        runner: &Runner,
+    ) -> PyResult<Array<'py, f64>> {
+        let (x, labels) = (x.matrix()?, labels.as_slice()?);
+        let values = runner.run(py, |execution| {
+            crate::silhouette_samples(x, labels, metric, execution)
+        })?;
+        Ok(values.into_pyarray(py))
+    }
+
+    /// See `gabriq.metrics.davies_bouldin_score`.
+    #[pyfunction]
+    fn davies_bouldin_score(
+        py: Python,
+        x: Features,
+        labels: Labels,
+        runner: &Runner,
+    ) -> PyResult<f64> {
+        let (x, labels) = (x.matrix()?, labels.as_slice()?);
+        runner.run(py, |execution| {
+            crate::davies_bouldin_score(x, labels, execution)
+        })
+    }
+
+    /// See `gabriq.metrics.calinski_harabasz_score`.
+    #[pyfunction]
+    fn calinski_harabasz_score(
+        py: Python,
+        x: Features,
+        labels: Labels,
+        runner: &Runner,
+    ) -> PyResult<f64> {
+        let (x, labels) = (x.matrix()?, labels.as_slice()?);
+        runner.run(py, |execution| {
+            crate::calinski_harabasz_score(x, labels, execution)
+        })
     }
 }

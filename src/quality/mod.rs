@@ -2,19 +2,28 @@
 //!
 //! Sums are kept in fixed point, so that no order of addition can change a result.
 
-mod rank;
+mod election;
+mod reference;
 mod share;
 mod tally;
+mod votes;
+mod weights;
 
-use crate::assemble::{assemble, lengths};
+use rayon::prelude::*;
+
 use crate::error::require;
+use crate::matrix::one_label_per_row;
 use crate::rule::TIE;
 use crate::search::Searcher;
 use crate::space::{Copies, Space};
 use crate::{Error, Execution, Graph, GraphOptions, Matrix, Result};
-use rank::Voters;
+use election::Election;
+pub use reference::quality_samples_against;
 use share::Shares;
 use tally::Tally;
+pub(crate) use tally::compact;
+pub use votes::{Votes, rank_votes};
+use weights::{Weights, point_graph};
 
 /// A way to score a row from its neighbours. Each gives a value from 0 (worst) to 1.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -42,25 +51,18 @@ pub fn quality_samples(
     options: &GraphOptions,
     execution: &Execution,
 ) -> Result<Vec<f64>> {
-    options.validate()?;
+    options.validate(x.n_rows())?;
     check_labels(labels, x.n_rows())?;
     let (space, copies) = Space::new(x, options.metric, execution)?;
-    let searcher = Searcher::new(&space, options, execution);
-    let tally = Tally::new(labels, &copies);
+    let tally = Tally::new(&compact(labels), &copies);
     let scores = if method == Method::Rank {
-        let mut graph = assemble(
-            &searcher,
-            &copies,
-            &Copies::none(space.len()),
-            rank::BYTES_PER_ENTRY,
-        )?;
-        drop(searcher);
-        let lengths = lengths(&graph, execution, |i, j| space.scaled_distance(i, j))?;
-        graph.lengths = None;
-        Voters::new(&graph, &lengths, &copies, execution)?.scores(&tally, execution)?
+        let (graph, lengths) = point_graph(&space, &copies, options, execution)?;
+        let weights = Weights::new(&graph, &lengths, &copies, execution)?;
+        drop(lengths);
+        Election::new(&weights, &tally, execution)?.scores(execution)?
     } else {
         let shares = Shares::new(method, &tally, &copies);
-        searcher.run(&copies, &|edges| {
+        Searcher::new(&space, &copies, options, execution).run(&|edges| {
             edges.runs().try_for_each(|(i, others)| {
                 shares.add(i, others, |at| space.distance(i, others[at] as usize));
                 execution.check()
@@ -81,8 +83,6 @@ pub fn quality_samples_on(
     method: Method,
     execution: &Execution,
 ) -> Result<Vec<f64>> {
-    use rayon::prelude::*;
-
     check_labels(labels, graph.n_rows())?;
     require!(
         method == Method::Count || graph.lengths.is_some(),
@@ -90,9 +90,10 @@ pub fn quality_samples_on(
     );
     let lengths = graph.lengths.as_deref().unwrap_or_default();
     let copies = Copies::none(graph.n_rows());
-    let tally = Tally::new(labels, &copies);
+    let tally = Tally::new(&compact(labels), &copies);
     let scores = if method == Method::Rank {
-        Voters::new(graph, lengths, &copies, execution)?.scores(&tally, execution)?
+        let weights = Weights::new(graph, lengths, &copies, execution)?;
+        Election::new(&weights, &tally, execution)?.scores(execution)?
     } else {
         let shares = Shares::new(method, &tally, &copies);
         (0..graph.n_rows()).into_par_iter().try_for_each(|row| {
@@ -127,14 +128,10 @@ pub fn quality_score(samples: &[f64], method: Method) -> f64 {
     total / samples.len() as f64
 }
 
-fn check_labels(labels: &[u32], n_rows: usize) -> Result<()> {
+fn check_labels(labels: &[u32], x_rows: usize) -> Result<()> {
+    one_label_per_row(labels, x_rows)?;
     require!(
-        labels.len() == n_rows,
-        "X has {n_rows} rows but y has {} labels; give one label per row",
-        labels.len()
-    );
-    require!(
-        n_rows > 1,
+        x_rows > 1,
         "a label is scored against other rows, so X needs at least 2 rows"
     );
     Ok(())

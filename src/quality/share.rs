@@ -1,9 +1,11 @@
 //! The scores that average over a row's neighbours, taking the edges as they come.
 
+use std::cell::LazyCell;
 use std::sync::Mutex;
 
 use super::Method;
 use super::tally::Tally;
+use crate::execution::locked;
 use crate::space::Copies;
 
 /// The fixed-point weight of a neighbour that counts in full.
@@ -12,11 +14,38 @@ const ONE: u64 = 1 << 63;
 /// More threads than this share their running sums, to bound the memory.
 const MAX_LEDGERS: usize = 8;
 
+/// What a row's score needs of its neighbours.
 #[derive(Clone, Copy, Default)]
-struct Sums {
+pub(super) struct Sums {
     degree: u64,
     /// The weight of the neighbours with another label.
     dissent: u128,
+}
+
+impl Sums {
+    /// Counts `size` neighbours, of which so many are `differing`.
+    #[inline]
+    pub fn add(&mut self, size: usize, differing: usize, weight: impl FnOnce() -> u64) {
+        self.degree += size as u64;
+        if differing > 0 {
+            self.dissent += differing as u128 * u128::from(weight());
+        }
+    }
+
+    pub fn score(self) -> f64 {
+        let whole = u128::from(self.degree) * u128::from(ONE);
+        (whole - self.dissent) as f64 / whole as f64
+    }
+}
+
+/// The weight of a neighbour with another label.
+#[inline]
+pub(super) fn weight(method: Method, length: impl FnOnce() -> f64) -> u64 {
+    if method == Method::Count {
+        ONE
+    } else {
+        (libm::exp(-length()) * ONE as f64) as u64
+    }
 }
 
 pub(super) struct Shares<'a> {
@@ -42,25 +71,18 @@ impl<'a> Shares<'a> {
     /// Counts the edges from `point` to `others` at both ends. `length` takes a place in `others`.
     pub fn add(&self, point: usize, others: &[u32], length: impl Fn(usize) -> f64) {
         let thread = rayon::current_thread_index().unwrap_or(0);
-        let mut ledger = self.ledgers[thread % self.ledgers.len()]
-            .lock()
-            .expect("no holder of the lock panics");
+        let mut ledger = locked(&self.ledgers[thread % self.ledgers.len()]);
         for (at, &other) in others.iter().enumerate() {
             // A length is costly in many dimensions, and only a differing label needs it.
-            let mut weight = (self.method == Method::Count).then_some(ONE);
+            let weight = LazyCell::new(|| weight(self.method, || length(at)));
             let mut count = |end: usize, neighbor: usize| {
-                let size = self.copies.count(neighbor) as u64;
+                let size = self.copies.count(neighbor);
                 for (sums, slot) in ledger[self.tally.range(end)]
                     .iter_mut()
                     .zip(self.tally.at(end))
                 {
-                    sums.degree += size - u64::from(end == neighbor);
-                    let differing = size - u64::from(self.tally.count(neighbor, slot.class));
-                    if differing > 0 {
-                        let weight = weight
-                            .get_or_insert_with(|| (libm::exp(-length(at)) * ONE as f64) as u64);
-                        sums.dissent += u128::from(differing) * u128::from(*weight);
-                    }
+                    let differing = size - self.tally.count(neighbor, slot.class) as usize;
+                    sums.add(size - usize::from(end == neighbor), differing, || *weight);
                 }
             };
             count(point, other as usize);
@@ -71,20 +93,14 @@ impl<'a> Shares<'a> {
     }
 
     /// The score of each slot.
-    pub fn scores(self) -> Vec<f64> {
-        let ledgers = self
-            .ledgers
-            .into_iter()
-            .map(|ledger| ledger.into_inner().expect("no holder of the lock panics"));
-        let ledgers: Vec<_> = ledgers.collect();
-        let score = |slot: usize| {
-            let whole: u128 = ledgers
-                .iter()
-                .map(|ledger| u128::from(ledger[slot].degree) * u128::from(ONE))
-                .sum();
-            let dissent: u128 = ledgers.iter().map(|ledger| ledger[slot].dissent).sum();
-            (whole - dissent) as f64 / whole as f64
+    pub fn scores(&self) -> Vec<f64> {
+        let ledgers: Vec<_> = self.ledgers.iter().map(locked).collect();
+        let total = |slot: usize| Sums {
+            degree: ledgers.iter().map(|ledger| ledger[slot].degree).sum(),
+            dissent: ledgers.iter().map(|ledger| ledger[slot].dissent).sum(),
         };
-        (0..self.tally.slots.len()).map(score).collect()
+        (0..self.tally.slots.len())
+            .map(|slot| total(slot).score())
+            .collect()
     }
 }

@@ -1,5 +1,6 @@
 //! The labels found at each distinct point.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -11,6 +12,8 @@ use crate::space::Copies;
 pub(super) struct Slot {
     pub class: u32,
     pub count: u32,
+    /// Where its rows start in [`Tally::rows`].
+    first: u32,
 }
 
 pub(super) struct Tally {
@@ -19,31 +22,41 @@ pub(super) struct Tally {
     /// Sorted by class within a point.
     pub slots: Vec<Slot>,
     pub slot_of_row: Vec<u32>,
+    rows: Vec<u32>,
     /// Exceeds every class number.
     pub n_classes: usize,
 }
 
-impl Tally {
-    pub fn new(labels: &[u32], copies: &Copies) -> Self {
-        // Large labels are renumbered, so that an array over the classes stays small.
-        let largest = labels.iter().max().map_or(0, |&label| label as usize);
-        let distinct = (largest >= labels.len()).then(|| {
-            let mut distinct = labels.to_vec();
-            distinct.par_sort_unstable();
-            distinct.dedup();
-            distinct
-        });
-        let class_of = |label: u32| {
-            distinct.as_ref().map_or(label, |all| {
-                all.partition_point(|&other| other < label) as u32
-            })
-        };
+/// Renumbers large labels, so that an array over the classes stays small.
+pub(crate) fn compact(labels: &[u32]) -> Cow<'_, [u32]> {
+    if labels
+        .iter()
+        .max()
+        .is_none_or(|&largest| (largest as usize) < labels.len())
+    {
+        return labels.into();
+    }
+    let mut distinct = labels.to_vec();
+    distinct.par_sort_unstable();
+    distinct.dedup();
+    labels
+        .iter()
+        .map(|&label| distinct.partition_point(|&other| other < label) as u32)
+        .collect()
+}
 
+impl Tally {
+    /// The labels must be [`compact`].
+    pub fn new(labels: &[u32], copies: &Copies) -> Self {
         let mut tally = Self {
             starts: vec![0],
             slots: Vec::with_capacity(copies.n_points()),
             slot_of_row: vec![0; labels.len()],
-            n_classes: class_of(largest as u32) as usize + 1,
+            rows: Vec::with_capacity(labels.len()),
+            n_classes: labels
+                .iter()
+                .max()
+                .map_or(0, |&largest| largest as usize + 1),
         };
         let mut members = Vec::new();
         for point in 0..copies.n_points() {
@@ -52,7 +65,7 @@ impl Tally {
                 copies
                     .rows(point)
                     .iter()
-                    .map(|&row| (class_of(labels[row as usize]), row)),
+                    .map(|&row| (labels[row as usize], row)),
             );
             members.sort_unstable();
             for alike in members.chunk_by(|a, b| a.0 == b.0) {
@@ -62,7 +75,9 @@ impl Tally {
                 tally.slots.push(Slot {
                     class: alike[0].0,
                     count: alike.len() as u32,
+                    first: tally.rows.len() as u32,
                 });
+                tally.rows.extend(alike.iter().map(|&(_, row)| row));
             }
             tally.starts.push(tally.slots.len());
         }
@@ -77,6 +92,10 @@ impl Tally {
     #[inline]
     pub fn at(&self, point: usize) -> &[Slot] {
         &self.slots[self.range(point)]
+    }
+
+    pub fn rows(&self, slot: &Slot) -> &[u32] {
+        &self.rows[slot.first as usize..][..slot.count as usize]
     }
 
     /// The number of a point's rows that have this class.

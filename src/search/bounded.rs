@@ -3,6 +3,8 @@
 //! A blocker of `(i, j)` is nearer to `i` than `j` is, so the list of `i`'s nearest points
 //! decides all of that list's edges exactly.
 
+use std::ops::Range;
+
 use fearless_simd::{f64x8, prelude::*};
 use rayon::prelude::*;
 
@@ -12,9 +14,9 @@ use crate::Result;
 use crate::edges::{Edges, Sink};
 use crate::execution::vectorized;
 use crate::kernel::{Lanes, bits, differences, low_bits, transpose};
-use crate::memory::ensure_room;
+use crate::memory::Meter;
 use crate::rule::{FARTHEST_BLOCKER, TIE, UNDERFLOW};
-use crate::space::Space;
+use crate::space::{ALIGNMENT, Space};
 
 /// A squared distance within this factor of the last one wanted is tied with it.
 const TIED_AT_CUT: f64 = 1.0 + 2.0 * TIE;
@@ -23,7 +25,7 @@ const TIED_AT_CUT: f64 = 1.0 + 2.0 * TIE;
 pub(super) const LIST_REACH: f64 = TIED_AT_CUT * FARTHEST_BLOCKER;
 
 /// Points whose lists are found together.
-pub(super) const GROUP: usize = 32;
+const GROUP: usize = ALIGNMENT;
 
 /// A search for nearest points.
 pub(super) trait Nearest: Sync {
@@ -41,52 +43,24 @@ pub(super) trait Nearest: Sync {
     );
 }
 
+/// Sends every edge to `sink`.
 pub(super) fn edges<N: Nearest>(
     searcher: &Searcher,
     k: usize,
     nearest: &N,
     sink: Sink,
 ) -> Result<()> {
-    let (space, execution) = (searcher.space, searcher.execution);
-    let mut cuts = vec![0.0; space.len()];
-    let held = std::sync::atomic::AtomicU64::new(0);
-    let scratch = || {
-        (
-            N::Scratch::default(),
-            vec![Shortlist::default(); GROUP],
-            Judge::default(),
-        )
-    };
-    let groups = cuts.par_chunks_mut(GROUP).enumerate();
-    let found = groups.map_init(scratch, |(scratch, lists, judge), (group, cuts)| {
-        nearest.shortlists(
-            searcher,
-            group * GROUP,
-            k,
-            scratch,
-            &mut lists[..cuts.len()],
-        );
-        let mut edges = Edges::default();
-        for (point, (cut, list)) in (group * GROUP..).zip(cuts.iter_mut().zip(&*lists)) {
-            execution.check()?;
-            *cut = vectorized!(execution, simd => judge.decide(simd, searcher, point, k, list));
-            edges.extend(point, judge.survivors.iter().copied());
-        }
-        // Ties at the cut can make these lists as long as the data.
-        let added = edges.len() as u64;
-        let before = held.fetch_add(added, std::sync::atomic::Ordering::Relaxed);
-        if (before + added) >> 24 > before >> 24 {
-            ensure_room(before + added, 12, 8 * before)?;
-        }
-        Ok(edges)
-    });
-    let found: Vec<Edges> = found.collect::<Result<_>>()?;
-
+    // Ties at the cut can make the lists as long as the data.
+    let meter = Meter::new(8);
+    let found = search(searcher, 0..searcher.space.len(), k, nearest, |edges| {
+        meter.add(edges.len(), 4 * edges.len()).map(|()| edges)
+    })?;
     // An edge that both ends found is sent by the lower one.
-    found.into_par_iter().chunks(32).try_for_each(|groups| {
+    found.par_chunks(32).try_for_each(|groups| {
         let mut once = Edges::default();
         for (point, others) in groups.iter().flat_map(Edges::runs) {
-            let is_mine = |other: usize| point < other || space.squared(point, other) > cuts[other];
+            let is_mine =
+                |other: usize| point < other || !found[other / GROUP].contains(other, point);
             once.extend(
                 point,
                 others
@@ -95,9 +69,52 @@ pub(super) fn edges<N: Nearest>(
                     .filter(|&other| is_mine(other as usize)),
             );
         }
-        execution.check()?;
+        searcher.execution.check()?;
         sink(once)
     })
+}
+
+/// Sends each query's edges to `sink`.
+pub(super) fn attach<N: Nearest>(
+    searcher: &Searcher,
+    k: usize,
+    nearest: &N,
+    sink: Sink,
+) -> Result<()> {
+    search(searcher, searcher.space.queries(), k, nearest, sink).map(drop)
+}
+
+/// Passes `take` the edges within the lists of each group of `points`, in order.
+fn search<N: Nearest, T: Send>(
+    searcher: &Searcher,
+    points: Range<usize>,
+    k: usize,
+    nearest: &N,
+    take: impl Fn(Edges) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    // A query may be a copy of a point, which does not count towards `k`.
+    let wanted = k + usize::from(points.start > 0);
+    let scratch = || {
+        (
+            N::Scratch::default(),
+            vec![Shortlist::default(); GROUP],
+            Judge::default(),
+        )
+    };
+    let firsts = points.clone().into_par_iter().step_by(GROUP);
+    let groups = firsts.map_init(scratch, |(scratch, lists, judge), first| {
+        let lists = &mut lists[..GROUP.min(points.end - first)];
+        nearest.shortlists(searcher, first, wanted, scratch, lists);
+        let mut edges = Edges::default();
+        for (point, list) in (first..).zip(&*lists) {
+            vectorized!(searcher.execution, simd => judge.decide(simd, searcher, point, k, list));
+            searcher.execution.check()?;
+            edges.extend(point, judge.survivors.iter().copied());
+        }
+        edges.shrink_to_fit();
+        take(edges)
+    });
+    groups.collect()
 }
 
 /// Applies the rule within one point's list.
@@ -110,7 +127,7 @@ struct Judge {
 }
 
 impl Judge {
-    /// Fills `survivors`, and returns the squared distance at which the list is cut.
+    /// Fills `survivors`, in increasing order.
     #[inline(always)]
     fn decide<S: Simd>(
         &mut self,
@@ -119,7 +136,7 @@ impl Judge {
         point: usize,
         k: usize,
         shortlist: &Shortlist,
-    ) -> f64 {
+    ) {
         self.list.clear();
         for (_, other) in shortlist.iter() {
             self.list
@@ -127,7 +144,15 @@ impl Judge {
         }
         self.list
             .sort_unstable_by_key(|&(squared, _)| squared.to_bits());
-        let cut = self.list[k - 1].0 * TIED_AT_CUT;
+        let n_copies = usize::from(
+            point >= searcher.space.len()
+                && self
+                    .list
+                    .first()
+                    .is_some_and(|&(squared, _)| squared == 0.0),
+        );
+        let last = self.list.get(k + n_copies - 1);
+        let cut = last.map_or(f64::INFINITY, |&(squared, _)| squared * TIED_AT_CUT);
         let n_candidates = self.list.partition_point(|&(squared, _)| squared <= cut);
 
         self.survivors.clear();
@@ -139,7 +164,7 @@ impl Judge {
                     .extend(bits(alive).map(|lane| self.list[first + lane].1));
             }
         }
-        cut
+        self.survivors.sort_unstable();
     }
 
     /// Which of up to eight consecutive members of the list no member blocks.
@@ -149,7 +174,7 @@ impl Judge {
         simd: S,
         searcher: &Searcher,
         point: usize,
-        range: std::ops::Range<usize>,
+        range: Range<usize>,
     ) -> u64 {
         let (space, rule) = (searcher.space, &searcher.rule);
         let candidates = &self.list[range];

@@ -1,51 +1,80 @@
 //! Finding the edges: the choice of search, and what both searches share.
 
 mod bounded;
+mod given;
 mod shortlist;
 mod tiles;
 mod tree;
 
+use std::sync::{Mutex, OnceLock};
+
 use rayon::prelude::*;
 
 use crate::edges::{Edges, Sink};
+use crate::execution::locked;
 use crate::rule::Rule;
 use crate::space::{Copies, Space};
-use crate::{Execution, GraphOptions, Result, Search};
+use crate::{Candidates, Execution, GraphOptions, Result, Search};
+use given::Given;
 use tiles::Tiles;
 use tree::Tree;
 
 pub(crate) struct Searcher<'a> {
     space: &'a Space<'a>,
+    copies: &'a Copies,
     rule: Rule,
     /// `None` also when the bound is too large to exclude anything.
     max_neighbors: Option<usize>,
-    /// There is none without coordinates.
+    candidates: Option<Candidates<'a>>,
+    /// There is none without coordinates, and no need for one with candidates.
     tree: Option<Tree<'a>>,
     pub execution: &'a Execution,
 }
 
 impl<'a> Searcher<'a> {
-    pub fn new(space: &'a Space<'a>, options: &GraphOptions, execution: &'a Execution) -> Self {
+    pub fn new(
+        space: &'a Space<'a>,
+        copies: &'a Copies,
+        options: &GraphOptions<'a>,
+        execution: &'a Execution,
+    ) -> Self {
+        let most_neighbors = space.len() - usize::from(space.queries().is_empty());
         Self {
             space,
+            copies,
             rule: Rule::new(options),
-            max_neighbors: options.max_neighbors.filter(|&k| k < space.len() - 1),
+            max_neighbors: options.max_neighbors.filter(|&k| k < most_neighbors),
+            candidates: options.candidates,
             tree: match space {
-                Space::Coordinates(points) => Some(Tree::new(points)),
-                Space::Precomputed(_) => None,
+                Space::Coordinates(points) if options.candidates.is_none() => {
+                    Some(Tree::new(points))
+                }
+                _ => None,
             },
             execution,
         }
     }
 
-    /// Sends every edge to `sink`, those among `copies` first.
-    pub fn run(&self, copies: &Copies, sink: Sink) -> Result<()> {
+    /// Sends every edge to `sink`, those among copies first.
+    pub fn run(&self, sink: Sink) -> Result<()> {
         let mut loops = Edges::default();
-        for point in (0..copies.n_points()).filter(|&point| copies.count(point) > 1) {
+        for point in (0..self.space.len()).filter(|&point| self.copies.count(point) > 1) {
             loops.extend(point, [point as u32]);
         }
         sink(loops)?;
 
+        if let Some(candidates) = self.candidates {
+            let given = Given {
+                candidates,
+                point_of_row: self.copies.point_of_each_row(),
+            };
+            return bounded::edges(
+                self,
+                self.max_neighbors.unwrap_or(self.space.len()),
+                &given,
+                sink,
+            );
+        }
         let tiles = || Tiles::new(self.space, self.execution);
         match (self.chosen_tree(), self.max_neighbors) {
             (Some(tree), None) => tree.edges(&self.rule, self.execution, sink),
@@ -53,6 +82,32 @@ impl<'a> Searcher<'a> {
             (Some(tree), Some(k)) => bounded::edges(self, k, tree, sink),
             (None, Some(k)) => bounded::edges(self, k, &tiles(), sink),
         }
+    }
+
+    /// Maps each query, with the points that it is joined to, to a value. A query that has no
+    /// edge gives `None`.
+    pub fn attach<T: Send, Scratch: Default>(
+        &self,
+        map: impl Fn(&mut Scratch, usize, &[u32]) -> Result<T> + Sync,
+    ) -> Result<Vec<Option<T>>> {
+        let queries = self.space.queries();
+        let results = Mutex::new(queries.clone().map(|_| None).collect::<Vec<_>>());
+        let sink: Sink = &|edges| {
+            let mut scratch = Scratch::default();
+            edges.runs().try_for_each(|(query, points)| {
+                let value = map(&mut scratch, query, points)?;
+                locked(&results)[query - queries.start] = Some(value);
+                self.execution.check()
+            })
+        };
+        let tiles = || Tiles::new(self.space, self.execution);
+        match (self.chosen_tree(), self.max_neighbors) {
+            (Some(tree), None) => tree.attach(&self.rule, self.execution, sink),
+            (None, None) => tiles().attach(&self.rule, self.typical_degree()?, sink),
+            (Some(tree), Some(k)) => bounded::attach(self, k, tree, sink),
+            (None, Some(k)) => bounded::attach(self, k, &tiles(), sink),
+        }?;
+        Ok(std::mem::take(&mut locked(&results)))
     }
 
     fn chosen_tree(&self) -> Option<&Tree<'a>> {
@@ -116,10 +171,11 @@ impl<'a> Searcher<'a> {
     /// A cautious estimate of the graph's directed entries, from a sample of pairs.
     pub fn fewest_entries(&self, vertices: &Copies) -> Result<u64> {
         let n = vertices.n_rows();
-        if let Some(k) = self.max_neighbors {
-            return Ok(vertices.n_points().min(k) as u64);
+        if self.max_neighbors.is_some() || self.candidates.is_some() {
+            // Only copies can make a bounded graph huge, and they are counted first.
+            return Ok(0);
         }
-        let points = std::sync::OnceLock::new();
+        let points = OnceLock::new();
         let (found, tried) = self.sample_pairs(n, 16, n.div_ceil(256), |a, b| {
             let points = points.get_or_init(|| vertices.point_of_each_row());
             points[a] == points[b] || self.is_edge(points[a] as usize, points[b] as usize)

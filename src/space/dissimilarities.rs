@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::{Copies, LARGEST_EXPONENT};
+use super::Copies;
 use crate::error::require;
-use crate::matrix::{scale_to, with_values};
+use crate::matrix::{LARGEST_EXPONENT, scale_to, with_values};
 use crate::{Execution, Matrix, Result};
 
 /// The relative asymmetry that is put down to rounding; single precision stays within it.
@@ -21,7 +21,7 @@ pub(crate) struct Dissimilarities<'a> {
 
 impl<'a> Dissimilarities<'a> {
     pub(super) fn new(matrix: Matrix<'a>, execution: &Execution) -> Result<(Self, Copies)> {
-        let largest = Self::check(matrix, execution)?;
+        let largest = Self::check(matrix, true, execution)?;
         let scale = scale_to(largest, LARGEST_EXPONENT);
         let copies =
             with_values!(matrix, values => Copies::find(values, matrix.n_columns(), scale));
@@ -41,7 +41,7 @@ impl<'a> Dissimilarities<'a> {
     }
 
     /// The largest entry of a well-formed dissimilarity matrix.
-    pub fn check(matrix: Matrix, execution: &Execution) -> Result<f64> {
+    pub fn check(matrix: Matrix, symmetric: bool, execution: &Execution) -> Result<f64> {
         let (n, n_columns) = (matrix.n_rows(), matrix.n_columns());
         require!(
             n == n_columns,
@@ -50,8 +50,12 @@ impl<'a> Dissimilarities<'a> {
         let largest = matrix.largest()?;
         let noise = ROUNDING * typical_entry(matrix);
         let rows = (0..n).into_par_iter();
-        let fault =
-            rows.find_map_first(|row| execution.check().and(check_row(matrix, row, noise)).err());
+        let fault = rows.find_map_first(|row| {
+            execution
+                .check()
+                .and(check_row(matrix, row, noise, symmetric))
+                .err()
+        });
         fault.map_or(Ok(largest), Err)
     }
 
@@ -80,20 +84,25 @@ fn typical_entry(matrix: Matrix) -> f64 {
     entries.get(entries.len() / 4).copied().unwrap_or(0.0)
 }
 
-fn check_row(matrix: Matrix, row: usize, noise: f64) -> Result<()> {
+fn check_row(matrix: Matrix, row: usize, noise: f64, symmetric: bool) -> Result<()> {
     let diagonal = matrix.get(row, row);
     require!(
         diagonal.abs() <= noise,
         "a precomputed X must have zeros on its diagonal, but row {row}, column {row} is \
          {diagonal}; pass distances, not similarities"
     );
-    for column in row + 1..matrix.n_columns() {
-        let (value, mirror) = (matrix.get(row, column), matrix.get(column, row));
+    for column in 0..matrix.n_columns() {
+        let value = matrix.get(row, column);
         require!(
             value >= -noise,
             "a precomputed X cannot be negative, but row {row}, column {column} is {value}; \
              pass distances, not similarities"
         );
+        let mirror = if symmetric && column > row {
+            matrix.get(column, row)
+        } else {
+            value
+        };
         require!(
             (value - mirror).abs() <= noise + ROUNDING * value,
             "a precomputed X must be symmetric, but row {row}, column {column} is {value} and \

@@ -7,16 +7,13 @@ mod points;
 
 pub(crate) use copies::Copies;
 pub(crate) use dissimilarities::Dissimilarities;
-pub(crate) use points::Points;
+pub(crate) use points::{ALIGNMENT, Points};
 
+use crate::error::require;
 use crate::kernel::squared_distance;
 use crate::matrix::unit_rows;
 use crate::rule::Rule;
 use crate::{Execution, Matrix, Metric, Result};
-
-/// Inputs are scaled to about this power of two: no sum of squares can overflow, and the
-/// most room is left against underflow.
-const LARGEST_EXPONENT: i32 = 480;
 
 pub(crate) enum Space<'a> {
     Coordinates(Points),
@@ -26,19 +23,59 @@ pub(crate) enum Space<'a> {
 impl<'a> Space<'a> {
     /// Checks `x` and collapses its copies.
     pub fn new(x: Matrix<'a>, metric: Metric, execution: &Execution) -> Result<(Self, Copies)> {
-        let coordinates = |x: Matrix| {
-            Points::new(x, execution).map(|(points, copies)| (Self::Coordinates(points), copies))
-        };
-        match metric {
-            Metric::Euclidean => coordinates(x),
-            Metric::Cosine => coordinates(Matrix::new(&unit_rows(x)?, x.n_columns())?),
-            Metric::Precomputed => {
-                let (matrix, copies) = Dissimilarities::new(x, execution)?;
-                Ok((Self::Precomputed(matrix), copies))
-            }
+        if metric == Metric::Precomputed {
+            let (matrix, copies) = Dissimilarities::new(x, execution)?;
+            return Ok((Self::Precomputed(matrix), copies));
+        }
+        let (space, copies, _) = Self::coordinates(x, None, metric, execution)?;
+        Ok((space, copies))
+    }
+
+    /// [`Space::new`] with queries, whose copies come last.
+    pub fn with_queries(
+        x: Matrix,
+        queries: Matrix,
+        metric: Metric,
+        execution: &Execution,
+    ) -> Result<(Self, Copies, Copies)> {
+        require!(
+            metric != Metric::Precomputed,
+            "new rows need coordinates, so the metric cannot be \"precomputed\""
+        );
+        require!(
+            x.n_columns() == queries.n_columns(),
+            "X has {} columns but the reference rows have {}; give both the same columns",
+            queries.n_columns(),
+            x.n_columns()
+        );
+        Self::coordinates(x, Some(queries), metric, execution)
+    }
+
+    fn coordinates(
+        x: Matrix,
+        queries: Option<Matrix>,
+        metric: Metric,
+        execution: &Execution,
+    ) -> Result<(Self, Copies, Copies)> {
+        if metric == Metric::Cosine {
+            let (units, query_units) = (unit_rows(x)?, queries.map(unit_rows).transpose()?);
+            let view = |units| Matrix::new(units, x.n_columns());
+            let queries = query_units.as_deref().map(view).transpose()?;
+            return Self::coordinates(view(&units)?, queries, Metric::Euclidean, execution);
+        }
+        let (points, copies, query_copies) = Points::new(x, queries, execution)?;
+        Ok((Self::Coordinates(points), copies, query_copies))
+    }
+
+    /// The numbers of the queries, which follow those of the points.
+    pub fn queries(&self) -> std::ops::Range<usize> {
+        match self {
+            Self::Coordinates(points) => points.queries.clone(),
+            Self::Precomputed(matrix) => matrix.len()..matrix.len(),
         }
     }
 
+    /// The number of points, without the queries.
     pub fn len(&self) -> usize {
         match self {
             Self::Coordinates(points) => points.len(),

@@ -54,7 +54,7 @@ struct Packed {
 
 impl<'a> Estimates<'a> {
     pub fn new(space: &'a Space<'a>) -> Self {
-        let padded = space.len().next_multiple_of(PANEL);
+        let padded = space.queries().end.next_multiple_of(PANEL);
         match space {
             Space::Precomputed(matrix) => Self {
                 source: Source::Precomputed {
@@ -121,8 +121,8 @@ impl Packed {
     fn new(points: &Points, padded: usize) -> Self {
         let dimension = points.dimension;
         let centre = centre(points);
-        let radii = points
-            .values
+        let values = points.rows(0..points.queries.end);
+        let radii = values
             .par_chunks(dimension)
             .map(|row| squared_distance(row, &centre));
         let scale = scale_to(radii.reduce(|| 0.0, f64::max).sqrt(), LARGEST_EXPONENT - 1);
@@ -130,7 +130,7 @@ impl Packed {
         let (mut rows, mut squared_norms) = (vec![0.0; padded * dimension], vec![0.0; padded]);
         let targets = rows.par_chunks_mut(dimension).zip(&mut squared_norms);
         targets
-            .zip(points.values.par_chunks(dimension))
+            .zip(values.par_chunks(dimension))
             .for_each(|((row, norm), point)| {
                 for ((rounded, value), centre) in row.iter_mut().zip(point).zip(&centre) {
                     *rounded = ((value - centre) * scale) as f32;

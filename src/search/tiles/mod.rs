@@ -33,7 +33,7 @@ use strike::Witnesses;
 const BLOCK: usize = 16;
 
 /// The columns of a panel.
-const PANEL: usize = super::bounded::GROUP;
+const PANEL: usize = crate::space::ALIGNMENT;
 
 /// One bit for each column of a panel.
 type Word = u32;
@@ -70,21 +70,56 @@ impl<'a> Tiles<'a> {
         }
     }
 
-    /// Sends every edge to `sink`.
-    pub fn edges(&self, rule: &Rule, typical_degree: usize, sink: Sink) -> Result<()> {
-        let (n, half_memory) = (self.space.len(), self.execution.working_memory / 2);
-        // Longer lists settle more pairs, and take longer to sort (`benches/graph.rs`, "tiles").
-        let list_length = (typical_degree / 4)
-            .max((n / 32).clamp(32, 96))
-            .min(half_memory / (8 * n))
-            .max(1);
-        let sweep = Sweep {
+    fn sweep<'s>(&'s self, rule: &'s Rule, list_length: usize) -> Result<Sweep<'s>> {
+        let witnesses = Witnesses::new(self, list_length)?;
+        Ok(Sweep {
             tiles: self,
             rule,
             lens_reach: rule.reach() as f32,
+            witnesses,
+        })
+    }
 
-            witnesses: Witnesses::new(self, list_length)?,
-        };
+    /// Longer lists settle more pairs, and take longer to sort (`benches/graph.rs`, "tiles").
+    fn list_length(&self, typical_degree: usize) -> usize {
+        let n = self.space.len();
+        let affordable = self.execution.working_memory / 2 / (8 * n);
+        (typical_degree / 4)
+            .max((n / 32).clamp(32, 96))
+            .min(affordable)
+            .max(1)
+    }
+
+    /// Sends each query's edges to `sink`.
+    pub fn attach(&self, rule: &Rule, typical_degree: usize, sink: Sink) -> Result<()> {
+        let (n, queries) = (self.space.len(), self.space.queries());
+        // Lists take a pass over all pairs of points, which a few queries do not repay.
+        let repaid = queries.len() * (typical_degree + 100) > 2 * n;
+        let sweep = self.sweep(
+            rule,
+            if repaid {
+                self.list_length(typical_degree)
+            } else {
+                0
+            },
+        )?;
+        let firsts = queries.into_par_iter().step_by(PANEL);
+        firsts.try_for_each_init(Scratch::default, |scratch, first| {
+            let mut words = vec![Word::MAX; n];
+            sweep.screen(first, 0, &mut words, scratch)?;
+            let mut edges = Edges::default();
+            for lane in 0..PANEL {
+                let joined = (0..).zip(&words).filter(|&(_, word)| word >> lane & 1 == 1);
+                edges.extend(first + lane, joined.map(|(point, _)| point));
+            }
+            sink(edges)
+        })
+    }
+
+    /// Sends every edge to `sink`.
+    pub fn edges(&self, rule: &Rule, typical_degree: usize, sink: Sink) -> Result<()> {
+        let (n, half_memory) = (self.space.len(), self.execution.working_memory / 2);
+        let sweep = self.sweep(rule, self.list_length(typical_degree))?;
 
         // Two slabs at a time hold a bit for each pair from each end.
         let n_panels = n.div_ceil(PANEL);
@@ -99,7 +134,24 @@ impl<'a> Tiles<'a> {
     }
 }
 
+type Scratch = (Panel, Finisher);
+
 impl Sweep<'_> {
+    /// Clears the blocked pairs between the panel at `first` and the points from `first_row` on.
+    fn screen(
+        &self,
+        first: usize,
+        first_row: usize,
+        words: &mut [Word],
+        (panel, finisher): &mut Scratch,
+    ) -> Result<()> {
+        let execution = self.tiles.execution;
+        panel.fill(self.tiles, first);
+        finisher.clear();
+        vectorized!(execution, simd => self.strike(simd, panel, first_row, words, finisher))?;
+        vectorized!(execution, simd => finisher.finish(simd, self, panel, first_row, words))
+    }
+
     /// Sends the edges between two ranges of panels, which are equal or disjoint.
     fn between(&self, first: Range<usize>, second: Range<usize>, sink: Sink) -> Result<()> {
         let execution = self.tiles.execution;
@@ -121,19 +173,23 @@ impl Sweep<'_> {
         let panels = first
             .clone()
             .chain(second.clone().filter(|panel| !first.contains(panel)));
-        let scratch = || (Panel::default(), Finisher::default());
-        panels.collect::<Vec<_>>().into_par_iter().with_min_len(2).try_for_each_init(scratch, |(panel, finisher), index| {
-            // What the other end has already struck out need not be tried again.
-            let start = |other| seen_from(other, index).map_or([Word::MAX; PANEL], transposed);
-            let mut words: Vec<Word> = facing(index).clone().flat_map(start).collect();
-            let first_row = facing(index).start * PANEL;
-            panel.fill(self.tiles, index * PANEL);
-            finisher.clear();
-            vectorized!(execution, simd => self.strike(simd, panel, first_row, &mut words, finisher))?;
-            vectorized!(execution, simd => finisher.finish(simd, self, panel, first_row, &mut words))?;
-            survivors[index].get_or_init(|| words);
-            Ok(())
-        })?;
+        panels
+            .collect::<Vec<_>>()
+            .into_par_iter()
+            .with_min_len(2)
+            .try_for_each_init(Scratch::default, |scratch, index| {
+                // What the other end has already struck out need not be tried again.
+                let start = |other| seen_from(other, index).map_or([Word::MAX; PANEL], transposed);
+                let mut words: Vec<Word> = facing(index).clone().flat_map(start).collect();
+                self.screen(
+                    index * PANEL,
+                    facing(index).start * PANEL,
+                    &mut words,
+                    scratch,
+                )?;
+                survivors[index].get_or_init(|| words);
+                Ok(())
+            })?;
 
         first.clone().into_par_iter().try_for_each(|panel| {
             let later = panel.max(second.start)..second.end;

@@ -51,7 +51,12 @@ impl Panel {
     pub(super) fn fill(&mut self, tiles: &Tiles, first: usize) {
         let n = tiles.space.len();
         self.first = first;
-        self.columns = low_bits(PANEL.min(n - first));
+        let end = if first < n {
+            n
+        } else {
+            tiles.space.queries().end
+        };
+        self.columns = low_bits(PANEL.min(end - first));
         self.rows
             .resize(n.next_multiple_of(PANEL), Lanes([0.0; PANEL]));
         self.minima
@@ -81,10 +86,14 @@ impl Panel {
                     compute_rows::<S, 4>(simd, tiles, start, self.first / BLOCK, index, rows);
                 }
             }
-            if start + BLOCK > n || self.first + PANEL > n || start / PANEL == self.first / PANEL {
+            if start + BLOCK > n
+                || self.columns != low_bits(PANEL)
+                || start / PANEL == self.first / PANEL
+            {
                 for (point, row) in (start..).zip(rows.iter_mut()) {
-                    for (other, value) in (self.first..).zip(&mut row.0) {
-                        if point == other || point.max(other) >= n {
+                    for (lane, value) in row.0.iter_mut().enumerate() {
+                        if point >= n || point == self.first + lane || self.columns >> lane & 1 == 0
+                        {
                             *value = f32::INFINITY;
                         }
                     }

@@ -14,6 +14,9 @@ use crate::search::shortlist::Shortlist;
 /// Witnesses tried between two checks for anything left to strike.
 const STRIDE: usize = 8;
 
+/// Shares divide by radii. Tolerances are far wider than this.
+const LEAST_RADIUS: f32 = 1e-36;
+
 type Vectors<S> = [f32x16<S>; PARTS];
 
 /// Every point's nearest witnesses.
@@ -26,10 +29,17 @@ pub(super) struct Witnesses {
 }
 
 impl Witnesses {
-    /// Lists `length` witnesses for each point, or all if there are fewer.
+    /// Lists `length` witnesses for each point, or all if there are fewer, and none for a query.
     pub fn new(tiles: &Tiles, length: usize) -> Result<Self> {
         let (n, execution) = (tiles.space.len(), tiles.execution);
-        let (mut lists, mut radii) = (vec![Vec::new(); n], vec![1.0; n.next_multiple_of(PANEL)]);
+        let mut witnesses = Self {
+            lists: vec![Vec::new(); n],
+            radii: vec![LEAST_RADIUS; tiles.space.queries().end.next_multiple_of(PANEL)],
+        };
+        if length == 0 {
+            return Ok(witnesses);
+        }
+        let Self { lists, radii } = &mut witnesses;
         let scratch = || (Panel::default(), vec![Shortlist::default(); PANEL]);
         let panels = lists
             .par_chunks_mut(PANEL)
@@ -48,12 +58,11 @@ impl Witnesses {
                     last
                 };
                 list.extend((0..n_strides).map(|_| std::array::from_fn(|_| next())));
-                // Shares divide by radii. Tolerances are far wider than this floor.
-                *radius = last.0.max(1e-36);
+                *radius = last.0.max(LEAST_RADIUS);
             }
             execution.check()
         })?;
-        Ok(Self { lists, radii })
+        Ok(witnesses)
     }
 }
 
@@ -131,10 +140,17 @@ impl Sweep<'_> {
 
             for lane in bits(alive & unsettled) {
                 let (low, high) = (of_column(&pairs.low, lane), of_column(&pairs.high, lane));
-                let reach = if self.rule.is_ball() {
-                    high.min(of_column(&shares, lane) * radii.0[lane])
+                let reach = if !self.rule.is_ball() {
+                    if panel.first >= n {
+                        high
+                    } else {
+                        high * self.lens_reach
+                    }
+                } else if panel.first >= n {
+                    // No panel of the point's will finish this pair, so the query takes the rest.
+                    high - radius.min(high)
                 } else {
-                    high * self.lens_reach
+                    high.min(of_column(&shares, lane) * radii.0[lane])
                 };
                 finisher.add(
                     lane,

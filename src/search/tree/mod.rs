@@ -76,7 +76,7 @@ impl<'a> Tree<'a> {
         let mut columns = blank(points.len().div_ceil(FANOUT) * d);
         columns
             .par_chunks_mut(d)
-            .zip(points.values.par_chunks(FANOUT * d))
+            .zip(points.rows(0..points.len()).par_chunks(FANOUT * d))
             .for_each(|(leaf, rows)| {
                 transpose(rows.chunks(d), leaf);
             });
@@ -137,6 +137,23 @@ impl<'a> Tree<'a> {
         })
     }
 
+    /// Sends each query's edges to `sink`.
+    pub fn attach(&self, rule: &Rule, execution: &Execution, sink: Sink) -> Result<()> {
+        self.points
+            .queries
+            .clone()
+            .into_par_iter()
+            .chunks(GROUP)
+            .try_for_each(|queries| {
+                let (mut walk, mut edges) = (Walk::new(self, rule, execution), Edges::default());
+                for query in queries {
+                    vectorized!(execution, simd => walk.attach(simd, query, &mut edges));
+                }
+                execution.check()?;
+                sink(edges)
+            })
+    }
+
     /// Whether, judged on a few groups of points, the search costs less than `cycles` per point.
     pub fn is_cheaper_than(
         &self,
@@ -189,7 +206,7 @@ impl<'a> Tree<'a> {
 
     #[inline(always)]
     fn row<const D: usize>(&self, point: usize) -> &'a [f64] {
-        &self.points.values[point * self.width::<D>()..][..self.width::<D>()]
+        self.points.row_of_width(point, self.width::<D>())
     }
 
     /// The boxes of a node's children. A point is a box with equal bounds.
@@ -212,6 +229,11 @@ impl<'a> Tree<'a> {
             node,
             children,
         }
+    }
+
+    #[inline(always)]
+    fn root(&self) -> Visit {
+        self.visit(self.levels.len() - 1, 0)
     }
 
     /// The node above `point` at `level`, without the child that leads to the point, and

@@ -62,8 +62,14 @@ impl Tree<'_> {
         let widen = |last: u32| key(ceiling(last) * reach + UNDERFLOW);
         let mut bound = f64::INFINITY;
         list.reset(k);
-        for level in 0..self.levels.len() {
-            let mut visit = self.siblings(level, point).0;
+        // A point starts from its own leaf. A query has none, and starts from the root.
+        let is_query = point >= self.points.len();
+        for level in 0..if is_query { 1 } else { self.levels.len() } {
+            let mut visit = if is_query {
+                self.root()
+            } else {
+                self.siblings(level, point).0
+            };
             'descend: loop {
                 scratch.tests += 1;
                 let mut distances = self

@@ -116,6 +116,21 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// Adds the edges of a query.
+    #[inline(always)]
+    pub fn attach<S: Simd>(&mut self, simd: S, query: usize, edges: &mut Edges) {
+        self.witnesses.clear();
+        self.descend::<S, 0>(simd, self.tree.row::<0>(query), self.tree.root());
+        let mut joined = Vec::new();
+        for at in 0..self.witnesses.len() {
+            let point = self.witnesses[at].point;
+            if !self.must_stop() && self.is_edge::<S, 0>(simd, point as usize, query) {
+                joined.push(point);
+            }
+        }
+        edges.extend(query, joined);
+    }
+
     #[inline(always)]
     fn must_stop(&self) -> bool {
         self.tests > self.budget || self.execution.check().is_err()

@@ -1,0 +1,38 @@
+"""The arguments and the table loading that the subcommands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from gabriq._tables import Table
+
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT_PATH = click.Path(path_type=Path)
+
+decimal_option = click.option(
+    "--decimal",
+    type=click.Choice([".", ","]),
+    help="The decimal mark, where the file leaves it open.",
+)
+jobs_option = click.option(
+    "--jobs",
+    "n_jobs",
+    type=int,
+    default=-1,
+    help="Number of threads.  [default: all cores]",
+)
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print the result as JSON."
+)
+
+
+def load(path: Path, *, label: str | None, decimal: str | None) -> "Table":
+    """Read a table, and say on standard error what was assumed about it."""
+    from gabriq._tables import read_table
+
+    table = read_table(path, label=label, decimal=decimal)
+    for note in table.notes:
+        click.echo(note, err=True)
+    return table

@@ -1,0 +1,254 @@
+"""The classic clustering indices, with scikit-learn's names and arguments.
+
+They stay right under large offsets and tiny units, and run on every core. The label -1
+is an ordinary label, unless ``noise=-1`` says that it marks rows outside any cluster.
+"""
+
+import math
+from collections.abc import Callable, Hashable
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array, issparse
+from sklearn import metrics as sklearn_metrics
+from sklearn.metrics import normalized_mutual_info_score
+from sklearn.utils import check_random_state
+
+from gabriq import _core
+from gabriq._labels import encode_labels
+from gabriq._options import check_choice, is_integer, runner
+from gabriq._points import check_points
+
+__all__ = [
+    "calinski_harabasz_score",
+    "davies_bouldin_score",
+    "normalized_mutual_info_score",
+    "purity_score",
+    "silhouette_samples",
+    "silhouette_score",
+]
+
+_CORE_METRICS = {
+    "euclidean": "euclidean",
+    "l2": "euclidean",
+    "cosine": "cosine",
+    "precomputed": "precomputed",
+}
+
+
+def silhouette_samples(
+    X: ArrayLike,
+    labels: ArrayLike,
+    *,
+    metric: str | Callable[..., float] = "euclidean",
+    noise: Hashable = None,
+    n_jobs: int | None = -1,
+    **kwds: Any,
+) -> NDArray[np.float64]:
+    """How much nearer each row is to its own cluster than to the next, from -1 to 1.
+
+    Memory is linear in the rows. A cluster of one row scores 0.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        Coordinates, or with ``metric="precomputed"`` a square matrix of distances.
+    labels : array-like of shape (n_samples,)
+        Labels of any type: at least two clusters, and fewer clusters than rows.
+    metric : str or callable, default="euclidean"
+        ``"euclidean"``, ``"cosine"`` and ``"precomputed"`` run in the core. Any other
+        metric, and a sparse ``X``, are passed to scikit-learn with ``kwds``.
+    noise : label, optional
+        The label of rows outside any cluster, such as DBSCAN's -1. They are left out,
+        and their values are NaN.
+    n_jobs : int or None, default=-1
+        Number of threads; -1 uses every core. It never changes the result.
+
+    Returns
+    -------
+    silhouettes : ndarray of shape (n_samples,)
+
+    Examples
+    --------
+    >>> silhouette_samples([[0], [2], [10]], ["a", "a", "b"])
+    array([0.8 , 0.75, 0.  ])
+    """
+    rows, codes = _rows_and_codes(X, labels)
+    clustered = _clustered(labels, noise)
+    silhouettes = np.full(len(codes), np.nan)
+    silhouettes[clustered] = _silhouettes(rows, codes, clustered, metric, n_jobs, kwds)
+    return silhouettes
+
+
+def silhouette_score(
+    X: ArrayLike,
+    labels: ArrayLike,
+    *,
+    metric: str | Callable[..., float] = "euclidean",
+    sample_size: int | None = None,
+    random_state: int | np.random.RandomState | None = None,
+    noise: Hashable = None,
+    n_jobs: int | None = -1,
+    **kwds: Any,
+) -> float:
+    """The mean of :func:`silhouette_samples`, whose parameters it takes.
+
+    ``sample_size`` scores a random subset, the same that scikit-learn draws from
+    ``random_state``. Rows labelled ``noise`` do not count towards the mean.
+
+    Examples
+    --------
+    >>> X, labels = [[0], [1], [10], [11], [-50], [60]], [0, 0, 1, 1, -1, -1]
+    >>> silhouette_score(X, labels), silhouette_score(X, labels, noise=-1)
+    (0.418..., 0.899...)
+    """
+    rows, codes = _rows_and_codes(X, labels)
+    chosen = _clustered(labels, noise)
+    if sample_size is not None:
+        if not is_integer(sample_size) or sample_size < 1:
+            raise ValueError(
+                f"sample_size must be a positive integer, got {sample_size!r}"
+            )
+        clustered = np.arange(len(codes))[chosen]
+        chosen = check_random_state(random_state).permutation(clustered)[:sample_size]
+    silhouettes = _silhouettes(rows, codes, chosen, metric, n_jobs, kwds)
+    return math.fsum(silhouettes) / len(silhouettes)
+
+
+def davies_bouldin_score(
+    X: ArrayLike, labels: ArrayLike, *, noise: Hashable = None, n_jobs: int | None = -1
+) -> float:
+    """Each cluster's worst ratio of spread to separation, averaged. Lower is better.
+
+    It is infinite if two centroids coincide, unless all rows are equal. The parameters
+    are those of :func:`silhouette_samples`.
+
+    Examples
+    --------
+    >>> davies_bouldin_score([[0], [2], [10], [12]], [0, 0, 1, 1])
+    0.2
+    """
+    return _centroid_index(_core.davies_bouldin_score, X, labels, noise, n_jobs)
+
+
+def calinski_harabasz_score(
+    X: ArrayLike, labels: ArrayLike, *, noise: Hashable = None, n_jobs: int | None = -1
+) -> float:
+    """The variance between clusters over that within them. Higher is better.
+
+    It is infinite if each cluster is a single point, and 1 if all rows are equal. The
+    parameters are those of :func:`silhouette_samples`.
+
+    Examples
+    --------
+    >>> calinski_harabasz_score([[0], [2], [10], [12]], [0, 0, 1, 1])
+    50.0
+    """
+    return _centroid_index(_core.calinski_harabasz_score, X, labels, noise, n_jobs)
+
+
+def purity_score(
+    labels_true: ArrayLike,
+    labels_pred: ArrayLike,
+    *,
+    average: Literal["weighted", "macro"] = "weighted",
+    noise: Hashable = None,
+) -> float:
+    """The share of a cluster's rows that have its most common class.
+
+    Parameters
+    ----------
+    labels_true, labels_pred : array-like of shape (n_samples,)
+        The classes and the clusters.
+    average : {"weighted", "macro"}, default="weighted"
+        Whether clusters count by their size, or equally.
+    noise : label, optional
+        A label of ``labels_pred`` whose rows are left out.
+
+    Examples
+    --------
+    >>> y, clusters = list("aaabb"), [0, 0, 0, 0, 1]
+    >>> purity_score(y, clusters), purity_score(y, clusters, average="macro")
+    (0.8, 0.875)
+    """
+    check_choice("average", average, ("weighted", "macro"))
+    classes = encode_labels(labels_true, name="labels_true").codes
+    clusters = encode_labels(labels_pred, name="labels_pred").codes
+    if len(classes) != len(clusters):
+        raise ValueError(
+            f"labels_true has {len(classes)} labels but labels_pred has "
+            f"{len(clusters)}; give both one label per row"
+        )
+    clustered = _clustered(labels_pred, noise)
+    classes, clusters = classes[clustered], clusters[clustered]
+    if not len(clusters):
+        raise ValueError("purity needs at least one row in a cluster")
+    counts = csr_array((np.ones(len(clusters)), (clusters, classes)))
+    sizes, largest = counts.sum(axis=1), counts.max(axis=1).toarray().ravel()
+    if average == "weighted":
+        return float(largest.sum() / sizes.sum())
+    return float(np.mean(largest[sizes > 0] / sizes[sizes > 0]))
+
+
+def _rows_and_codes(X: Any, labels: ArrayLike) -> tuple[Any, NDArray[np.uint32]]:
+    rows = csr_array(X) if issparse(X) else check_points(X)
+    codes = encode_labels(labels, name="labels").codes
+    if rows.shape[0] != len(codes):
+        raise ValueError(
+            f"X has {rows.shape[0]} rows but there are {len(codes)} labels; "
+            "give one label per row"
+        )
+    return rows, codes
+
+
+def _clustered(labels: ArrayLike, noise: Hashable) -> NDArray[np.intp] | slice:
+    """The rows that are not noise; a slice, which copies nothing, if that is all."""
+    if noise is None:
+        return slice(None)
+    codes, classes = encode_labels(labels, name="labels")
+    is_cluster = np.array([label != noise for label in classes.tolist()], dtype=bool)
+    return np.flatnonzero(is_cluster[codes])
+
+
+def _select(rows: Any, chosen: NDArray[np.intp] | slice) -> Any:
+    selected = rows[chosen]
+    if not selected.shape[0]:
+        raise ValueError("every row is noise, so there are no clusters to score")
+    return selected
+
+
+def _silhouettes(
+    rows: Any,
+    codes: NDArray[np.uint32],
+    chosen: NDArray[np.intp] | slice,
+    metric: Any,
+    n_jobs: int | None,
+    kwds: dict[str, Any],
+) -> NDArray[np.float64]:
+    is_square = metric == "precomputed" and rows.shape[0] == rows.shape[1]
+    rows, codes = _select(rows, chosen), codes[chosen]
+    if is_square:
+        rows = rows[:, chosen]
+    if issparse(rows) or kwds or metric not in _CORE_METRICS:
+        values = sklearn_metrics.silhouette_samples(rows, codes, metric=metric, **kwds)
+        return np.asarray(values, dtype=np.float64)
+    threads = runner(n_jobs, len(codes))
+    return _core.silhouette_samples(
+        check_points(rows), codes, _CORE_METRICS[metric], threads
+    )
+
+
+def _centroid_index(
+    index: Callable[..., float],
+    X: ArrayLike,
+    labels: ArrayLike,
+    noise: Hashable,
+    n_jobs: int | None,
+) -> float:
+    rows, codes = _rows_and_codes(check_points(X), labels)
+    clustered = _clustered(labels, noise)
+    # The work is linear, so it takes far more rows than usual to repay a thread.
+    return index(
+        _select(rows, clustered), codes[clustered], runner(n_jobs, rows.size // 256)
+    )

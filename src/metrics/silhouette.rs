@@ -1,0 +1,113 @@
+//! The silhouette, in memory linear in the rows.
+
+use rayon::prelude::*;
+
+use super::Clusters;
+use super::pairwise::Sorted;
+use crate::matrix::{scale_to, unit_rows};
+use crate::space::Dissimilarities;
+use crate::{Execution, Matrix, Metric, Result};
+
+/// Each row's silhouette, from -1 to 1. A cluster of one row scores 0.
+///
+/// The cosine distance is `1 - cos`. A precomputed matrix need not be symmetric.
+///
+/// # Errors
+/// If `x` is malformed, there is one cluster or one per row, or the call is cancelled.
+pub fn silhouette_samples(
+    x: Matrix,
+    labels: &[u32],
+    metric: Metric,
+    execution: &Execution,
+) -> Result<Vec<f64>> {
+    let clusters = Clusters::new(labels, x.n_rows())?;
+    match metric {
+        Metric::Euclidean => Sorted::new(x, &clusters, true)?.silhouettes(execution),
+        // Between unit rows, the squared distance is twice the cosine distance.
+        Metric::Cosine => Sorted::new(
+            Matrix::new(&unit_rows(x)?, x.n_columns())?,
+            &clusters,
+            false,
+        )?
+        .silhouettes(execution),
+        Metric::Precomputed => precomputed(x, &clusters, execution),
+    }
+}
+
+/// A row's mean distances, taken one cluster after another.
+#[derive(Clone, Copy)]
+pub(super) struct Means {
+    /// The distances so far to the cluster under way.
+    pub sum: f64,
+    own: f64,
+    nearest: f64,
+}
+
+impl Means {
+    pub const NEW: Self = Self {
+        sum: 0.0,
+        own: f64::NAN,
+        nearest: f64::INFINITY,
+    };
+
+    /// Ends a cluster of `size` rows.
+    #[inline(always)]
+    pub fn close(&mut self, size: usize, is_own: bool) {
+        let mean = std::mem::take(&mut self.sum) / (size - usize::from(is_own)) as f64;
+        if is_own {
+            self.own = mean;
+        } else if mean < self.nearest {
+            self.nearest = mean;
+        }
+    }
+
+    pub fn silhouette(&self) -> f64 {
+        let silhouette = (self.nearest - self.own) / self.nearest.max(self.own);
+        // A lone row has no mean of its own, and both means can be zero.
+        if silhouette.is_nan() { 0.0 } else { silhouette }
+    }
+}
+
+fn precomputed(x: Matrix, clusters: &Clusters, execution: &Execution) -> Result<Vec<f64>> {
+    Dissimilarities::check(x, false, execution)?;
+    let k = clusters.sizes.len();
+    let scratch = || (vec![0.0; k], vec![0u128; k]);
+    let rows = (0..x.n_rows())
+        .into_par_iter()
+        .map_init(scratch, |(scales, sums), row| {
+            let entries = || {
+                let others = clusters
+                    .labels
+                    .iter()
+                    .enumerate()
+                    .filter(move |&(other, _)| other != row);
+                others.map(move |(other, &label)| (label as usize, x.get(row, other)))
+            };
+            // Sums in fixed point, scaled to each cluster's largest entry, ignore the row order.
+            scales.fill(0.0);
+            for (label, entry) in entries() {
+                if entry > scales[label] {
+                    scales[label] = entry;
+                }
+            }
+            let common = scale_to(scales.iter().copied().fold(0.0, f64::max), 900);
+            scales
+                .iter_mut()
+                .for_each(|largest| *largest = scale_to(*largest, 62));
+            sums.fill(0);
+            entries().for_each(|(label, entry)| {
+                sums[label] += ((entry * scales[label]) as i64).max(0) as u128
+            });
+
+            let mut means = Means::NEW;
+            for &label in &clusters.present {
+                means.sum = sums[label] as f64 * (common / scales[label]);
+                means.close(
+                    clusters.sizes[label],
+                    label == clusters.labels[row] as usize,
+                );
+            }
+            execution.check().map(|()| means.silhouette())
+        });
+    rows.collect()
+}

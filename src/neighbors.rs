@@ -1,0 +1,96 @@
+//! The Gabriel neighbours of new rows among fixed ones.
+
+use crate::assemble::sort_row;
+use crate::error::require;
+use crate::graph::fill_rows;
+use crate::memory::Meter;
+use crate::search::Searcher;
+use crate::space::{Copies, Space};
+use crate::{Execution, GraphOptions, Matrix, Result};
+
+/// A CSR matrix with a row for each new row and a column for each reference row.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Neighbors {
+    /// Where each new row's entries start, and where the last one's end.
+    pub indptr: Vec<usize>,
+    /// The reference rows, in increasing order for each new row.
+    pub indices: Vec<u32>,
+    /// The distances to them, if [`GraphOptions::lengths`] is set.
+    pub lengths: Option<Vec<f64>>,
+}
+
+/// For each row of `x`, the `reference` rows that it would be joined to if it alone were added.
+///
+/// `max_neighbors` keeps the edges to the new row's own nearest points.
+///
+/// # Errors
+/// If an argument is malformed, the metric is precomputed, the result cannot fit in memory, or
+/// the call is cancelled.
+pub fn gabriel_neighbors(
+    x: Matrix,
+    reference: Matrix,
+    options: &GraphOptions,
+    execution: &Execution,
+) -> Result<Neighbors> {
+    let (space, copies, query_copies) = reference_space(x, reference, options, execution)?;
+    let first = space.queries().start;
+    let meter = Meter::new(4 + 4 + 1 + if options.lengths { 8 } else { 0 });
+    let lists =
+        Searcher::new(&space, &copies, options, execution).attach(|seen, query, points| {
+            let mut rows: Vec<u32> = points
+                .iter()
+                .flat_map(|&point| copies.rows(point as usize))
+                .copied()
+                .collect();
+            meter.add(
+                rows.len() * query_copies.count(query - first),
+                4 * rows.len(),
+            )?;
+            sort_row(&mut rows, reference.n_rows(), seen);
+            Ok(rows)
+        })?;
+
+    let queries = query_copies.point_of_each_row();
+    let list = |row: usize| lists[queries[row] as usize].as_deref().unwrap_or_default();
+    let mut indptr = vec![0; x.n_rows() + 1];
+    for row in 0..x.n_rows() {
+        indptr[row + 1] = indptr[row] + list(row).len();
+    }
+    let mut indices = vec![0; indptr[x.n_rows()]];
+    fill_rows(&indptr, &mut indices, execution, |(), row, indices| {
+        indices.copy_from_slice(list(row))
+    })?;
+
+    let mut lengths = options.lengths.then(|| vec![0.0; indices.len()]);
+    if let Some(lengths) = &mut lengths {
+        let points = copies.point_of_each_row();
+        fill_rows(&indptr, lengths, execution, |(), row, lengths| {
+            for (length, &other) in lengths.iter_mut().zip(list(row)) {
+                *length = space.distance(
+                    first + queries[row] as usize,
+                    points[other as usize] as usize,
+                );
+            }
+        })?;
+    }
+    Ok(Neighbors {
+        indptr,
+        indices,
+        lengths,
+    })
+}
+
+/// The reference rows with `x` as their queries, and the copies of each.
+pub(crate) fn reference_space(
+    x: Matrix,
+    reference: Matrix,
+    options: &GraphOptions,
+    execution: &Execution,
+) -> Result<(Space<'static>, Copies, Copies)> {
+    options.validate(reference.n_rows())?;
+    require!(
+        options.candidates.is_none(),
+        "neighbors cannot be combined with reference rows"
+    );
+    Space::with_queries(reference, x, options.metric, execution)
+}

@@ -1,0 +1,85 @@
+//! Scoring new rows against a fixed set of labelled rows.
+
+use super::election::{Ballot, Election};
+use super::share::{Sums, weight};
+use super::tally::{Tally, compact};
+use super::weights::{Weights, point_graph};
+use super::{Method, per_row};
+use crate::matrix::one_label_per_row;
+use crate::neighbors::reference_space;
+use crate::search::Searcher;
+use crate::{Execution, GraphOptions, Matrix, Result};
+
+/// Scores each row of `x` against the `reference` rows alone, as if it were the only newcomer.
+///
+/// For [`Method::Rank`] the second step follows the reference rows' own graph.
+///
+/// # Errors
+/// As [`gabriel_neighbors`](crate::gabriel_neighbors), or if the labels do not match the rows.
+pub fn quality_samples_against(
+    (x, labels): (Matrix, &[u32]),
+    (reference, reference_labels): (Matrix, &[u32]),
+    method: Method,
+    options: &GraphOptions,
+    execution: &Execution,
+) -> Result<Vec<f64>> {
+    one_label_per_row(labels, x.n_rows())?;
+    one_label_per_row(reference_labels, reference.n_rows())?;
+    let (space, copies, query_copies) = reference_space(x, reference, options, execution)?;
+    let all_labels = [labels, reference_labels].concat();
+    let all_labels = compact(&all_labels);
+    let (labels, reference_labels) = all_labels.split_at(labels.len());
+    let (asked, known) = (
+        Tally::new(labels, &query_copies),
+        Tally::new(reference_labels, &copies),
+    );
+    let slots = |query: usize| asked.at(query - space.queries().start);
+    let searcher = Searcher::new(&space, &copies, options, execution);
+
+    let scores = if method == Method::Rank {
+        let (graph, lengths) = point_graph(&space, &copies, options, execution)?;
+        let weights = Weights::new(&graph, &lengths, &copies, execution)?;
+        let election = Election::new(&weights, &known, execution)?;
+        searcher.attach(|ballot: &mut Ballot, query, points| {
+            let distances: Vec<f64> = points
+                .iter()
+                .map(|&point| space.scaled_distance(query, point as usize))
+                .collect();
+            ballot.clear(known.n_classes);
+            for (&point, weight) in points
+                .iter()
+                .zip(weights.of_query(points, &distances, &lengths))
+            {
+                election.hear(
+                    point as usize,
+                    weight,
+                    copies.count(point as usize) as u64,
+                    ballot,
+                );
+            }
+            let mut scores = vec![0.0; slots(query).len()];
+            ballot.score(slots(query), 0, &mut scores);
+            Ok(scores)
+        })?
+    } else {
+        searcher.attach(|(), query, points| {
+            let score = |class: u32| {
+                let mut sums = Sums::default();
+                for point in points.iter().map(|&point| point as usize) {
+                    let (size, length) = (copies.count(point), || space.distance(query, point));
+                    sums.add(size, size - known.count(point, class) as usize, || {
+                        weight(method, length)
+                    });
+                }
+                sums.score()
+            };
+            Ok(slots(query).iter().map(|slot| score(slot.class)).collect())
+        })?
+    };
+    let unjoined = |query: usize| vec![f64::NAN; asked.at(query).len()];
+    let scores = scores
+        .into_iter()
+        .enumerate()
+        .flat_map(|(query, scores)| scores.unwrap_or_else(|| unjoined(query)));
+    per_row(&asked, &scores.collect::<Vec<_>>())
+}

@@ -1,0 +1,80 @@
+"""The vote by class, and neighbour lists from another index."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+from sklearn.neighbors import NearestNeighbors, kneighbors_graph
+
+import reference
+from gabriq import quality_samples
+from gabriq._labels import MISSING
+from gabriq._votes import rank_votes
+
+
+@pytest.mark.parametrize("n_classes", [3, 40])
+@pytest.mark.parametrize("side", [4, 1000])
+def test_votes_match_the_definition_and_skip_unlabelled_rows(side, n_classes):
+    rng = np.random.default_rng(0)
+    X = rng.integers(side, size=(400, 4))
+    y = np.arange(400) % (n_classes + 1)
+    joined = reference.bounded(reference.adjacency(cdist(X, X, "sqeuclidean")), X, 30)
+    expected = reference.votes(joined, cdist(X, X), y)[:, :n_classes]
+    expected /= expected.sum(axis=1, keepdims=True)
+
+    codes = np.where(y == n_classes, MISSING, y).astype(np.uint32)
+    votes = rank_votes(X, codes, n_classes=n_classes)
+    assert_allclose(votes.top_shares, -np.sort(-expected)[:, :16], atol=1e-12)
+    shares = votes.shares.toarray()
+    assert_allclose(shares, expected * (shares > 0), atol=1e-12)
+    assert_array_equal(votes.point[:, None] == votes.point, cdist(X, X) == 0)
+
+    weights = reference.rank_weights(joined, cdist(X, X))
+    weights *= (y[:, None] != y) & (y < n_classes)
+    named = np.take_along_axis(weights, votes.dissenters, axis=1) * (
+        votes.dissenters >= 0
+    )
+    assert_allclose(named, -np.sort(-weights)[:, :5], atol=1e-12)
+
+
+RNG = np.random.default_rng(1)
+X, Y = RNG.normal(size=(500, 8)), RNG.integers(3, size=500)
+
+
+def lists():
+    distances, rows = NearestNeighbors(n_neighbors=31).fit(X).kneighbors(X)
+    yield rows
+    yield distances, rows
+    yield rows[:, 1:].astype(np.int32), distances[:, 1:].astype(np.float32)
+    yield np.hstack([rows[:, ::-1], np.full((500, 2), -1), rows[:, :3]])
+    yield kneighbors_graph(X, 45, mode="distance")
+
+
+@pytest.mark.parametrize("neighbors", list(lists()))
+def test_exact_lists_in_any_form_give_the_exact_scores(neighbors):
+    assert_array_equal(
+        quality_samples(X, Y, neighbors=neighbors), quality_samples(X, Y)
+    )
+
+
+def test_only_the_listed_rows_are_searched():
+    line, labels = [[0], [1], [2], [3]], list("abab")
+    quality = quality_samples(
+        line, labels, method="count", neighbors=[[2], [3], [-1], [1]]
+    )
+    assert quality.tolist() == [1, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("neighbors", "message"),
+    [
+        (np.ones((499, 3), int), "one list for each of the 500 rows"),
+        (np.full((500, 3), 500), "names row 500"),
+        (np.full((500, 3), 2**32), "names row 4294967296"),
+        (np.ones((500, 3)), "integer array"),
+        (np.full((500, 3), -1), "row 0 has no neighbour"),
+    ],
+)
+def test_malformed_lists_are_refused(neighbors, message):
+    with pytest.raises(ValueError, match=message):
+        quality_samples(X, Y, neighbors=neighbors)
