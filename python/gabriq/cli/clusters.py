@@ -1,0 +1,92 @@
+"""``gabriq clusters``."""
+
+from pathlib import Path
+
+import click
+
+from gabriq.cli import options
+
+
+@click.command()
+@click.argument("file", type=options.INPUT_FILE)
+@click.option(
+    "--label", metavar="COLUMN", help="A column of true classes to compare with."
+)
+@click.option(
+    "--method",
+    "methods",
+    multiple=True,
+    type=click.Choice(["kmeans", "spectral", "dbscan", "spectral-gabriel"]),
+    help="A clusterer; repeat for more.  [default: kmeans, spectral and dbscan]",
+)
+@click.option(
+    "-k",
+    "--clusters",
+    "n_clusters",
+    type=click.IntRange(2),
+    help="Number of clusters.  [default: that of the classes, or chosen by silhouette]",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    help="Seeds the clusterers.",
+)
+@click.option(
+    "--out",
+    type=options.OUTPUT_PATH,
+    help="Write each row's clusters to this table; -1 is noise.",
+)
+@options.decimal_option
+@options.jobs_option
+@options.json_option
+def clusters(
+    file: Path,
+    label: str | None,
+    methods: tuple[str, ...],
+    n_clusters: int | None,
+    seed: int,
+    out: Path | None,
+    decimal: str | None,
+    n_jobs: int,
+    as_json: bool,
+) -> None:
+    """Cluster the rows of FILE in several ways, and score each."""
+    from gabriq._clusterings import compare_clusterings
+    from gabriq._labels import encode_labels
+    from gabriq._prepare import prepare
+    from gabriq._tables import check_output
+
+    if out:
+        check_output(out, source=file, table=True)
+    table = options.load(file, label=label, decimal=decimal)
+    features = table.frame.copy(deep=False)
+    y = None if table.label is None else features.pop(table.label)
+    codes = None if y is None else encode_labels(y, allow_missing=True).codes
+    points, notes = prepare(features, codes)
+    for note in notes:
+        click.echo(note, err=True)
+
+    scores, labels = compare_clusterings(
+        points,
+        list(dict.fromkeys(methods)) or None,
+        y,
+        n_clusters=n_clusters,
+        return_labels=True,
+        random_state=seed,
+        n_jobs=n_jobs,
+    )
+    if as_json:
+        click.echo(scores.reset_index().to_json(orient="records", indent=2))
+    else:
+        numbers = scores.drop(columns=["settings", "note"]).astype(float).T
+        cells = numbers.map("{:.3f}".format).where(numbers.notna(), "-")
+        cells.loc["clusters"] = cells.loc["clusters"].str.removesuffix(".000")
+        click.echo(cells.rename_axis(columns=None).to_string() + "\n")
+        for name, remarks in scores[["settings", "note"]].iterrows():
+            click.echo(f"{name}: {'; '.join(filter(None, remarks))}")
+    if labels.empty:
+        raise ValueError("every clusterer failed, for the reasons above")
+    if out:
+        table.write(out, labels.add_prefix("cluster_"))

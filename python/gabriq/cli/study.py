@@ -1,0 +1,112 @@
+"""``gabriq study``."""
+
+import json
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from gabriq.cli import options
+
+_TABLES = ("accuracy", "correlations", "folds")
+
+
+@click.command()
+@click.argument("file", type=options.INPUT_FILE)
+@click.option("--label", required=True, metavar="COLUMN", help="The column of labels.")
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    type=click.Choice(["svm", "mlp", "knn", "logistic", "forest"]),
+    help="A classifier; repeat for more.  [default: svm and mlp]",
+)
+@click.option(
+    "--folds",
+    type=click.IntRange(2),
+    default=10,
+    show_default=True,
+    help="Number of stratified folds.",
+)
+@click.option(
+    "--against",
+    type=click.Choice(["all", "train"]),
+    default="all",
+    show_default=True,
+    help="Score a test row among all rows, or against its training fold alone.",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    help="Seeds the folds and the models.",
+)
+@click.option(
+    "--out",
+    type=options.OUTPUT_PATH,
+    help="Write each row's predictions and scores to this table.",
+)
+@options.decimal_option
+@options.jobs_option
+@options.json_option
+def study(
+    file: Path,
+    label: str,
+    models: tuple[str, ...],
+    folds: int,
+    against: Literal["all", "train"],
+    seed: int,
+    out: Path | None,
+    decimal: str | None,
+    n_jobs: int,
+    as_json: bool,
+) -> None:
+    """Measure how well each index predicts classifiers' errors on FILE."""
+    from gabriq._labels import MISSING, encode_labels
+    from gabriq._prepare import prepare
+    from gabriq._study import correlation_study
+    from gabriq._study.indices import ROW_INDICES
+    from gabriq._tables import check_output
+
+    if out:
+        check_output(out, source=file, table=True)
+    table = options.load(file, label=label, decimal=decimal)
+    y = table.frame[str(table.label)]
+    codes = encode_labels(y, allow_missing=True).codes
+    labelled = codes != MISSING
+    if not labelled.all():
+        click.echo(f"Left out {(~labelled).sum():,} row(s) without a label.", err=True)
+    y = y[labelled]
+    points, notes = prepare(
+        table.frame[labelled].drop(columns=table.label), codes[labelled]
+    )
+    for note in notes:
+        click.echo(note, err=True)
+
+    result = correlation_study(
+        points,
+        y,
+        list(dict.fromkeys(models)) or None,
+        folds,
+        points=points,
+        against=against,
+        random_state=seed,
+        n_jobs=n_jobs,
+    )
+    if as_json:
+        records = {
+            name: json.loads(getattr(result, name).to_json(orient="records"))
+            for name in _TABLES
+        }
+        click.echo(json.dumps(records | {"notes": result.notes}, indent=2))
+    else:
+        click.echo(result)
+    if out:
+        rows = result.rows.assign(row=y.index[result.rows["row"]])
+        scores = rows.drop_duplicates("row").set_index("row")[["fold", *ROW_INDICES]]
+        predicted = rows.pivot(index="row", columns="model", values="predicted")
+        extra = scores.astype({"fold": "Int64"}).join(
+            predicted.add_prefix("predicted_")
+        )
+        table.write(out, extra.reindex(table.frame.index))
