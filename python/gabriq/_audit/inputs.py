@@ -1,6 +1,5 @@
 """Separating features, labels and row names."""
 
-from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +8,14 @@ from numpy.typing import NDArray
 
 from gabriq._labels import MISSING, Labels, encode_labels
 from gabriq._prepare import as_table
+from gabriq._tables.header import find_label
 
 
 class Inputs(NamedTuple):
     features: pd.DataFrame | NDArray[Any]
     labels: Labels
-    index: pd.Index
+    row_names: pd.Index
+    notes: tuple[str, ...]
 
 
 def split_inputs(X: Any, y: Any) -> Inputs:
@@ -40,23 +41,24 @@ def split_inputs(X: Any, y: Any) -> Inputs:
             )
         index = X.index
     name = getattr(y, "name", None)
+    notes: tuple[str, ...] = ()
     if isinstance(table, pd.DataFrame) and name in table.columns:
-        # The name alone proves nothing: unnamed columns are all called 0.
-        same = encode_labels(table[name], allow_missing=True).codes == labels.codes
-        if isinstance(name, str) or same.all():
+        codes = encode_labels(table[name], allow_missing=True).codes
+        is_label = np.array_equal(codes, labels.codes)
+        # Labels made from a column keep its name; a number as a name proves nothing.
+        if is_label or isinstance(name, str):
             table = table.drop(columns=name)
-    return Inputs(table, labels, index)
+            notes = (
+                () if is_label else (f"Left out as the source of y: column {name!r}.",)
+            )
+    return Inputs(table, labels, index, notes)
 
 
 def _column(table: pd.DataFrame | NDArray[Any], name: Any) -> Any:
     if not isinstance(table, pd.DataFrame):
         raise ValueError(f"y is {name!r}, but X has no column names; pass the labels")
-    if name in table.columns:
-        return table[name]
-    names = {str(column).lower(): column for column in table.columns}
-    near = get_close_matches(str(name).lower(), names) or list(names)[:10]
-    choices = " or ".join(repr(names[key]) for key in near)
-    raise ValueError(f"there is no column {name!r}; did you mean {choices}?")
+    names = [str(column) for column in table.columns]
+    return table[table.columns[names.index(str(find_label(names, str(name))))]]
 
 
 def _check_classes(labels: Labels) -> None:

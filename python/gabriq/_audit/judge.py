@@ -20,7 +20,8 @@ MIN_CLASS_SIZE = 4
 # The constants were set on the design half of benches/label_noise.py.
 _PRIOR_ROWS = 50  # imagined rows that pull a class's noise rates to the overall rate
 _MAX_NOISE = 0.2
-_CUT = 0.7  # a suspect's label is right with less than this probability
+_CUT = 0.6  # a suspect's label is right with less than this probability
+_LANDSLIDE = 0.01, 0.15  # the quality that always convicts, in clean and noisy data
 _FIT_ROWS = 20_000  # plenty for four weights
 
 
@@ -57,18 +58,16 @@ def judge(ballots: Ballots, codes: Array, n_classes: int) -> Judgement:
     belief = right / (right + (p * noise).sum(axis=0, where=~own))
 
     agrees, sizes = suggested[rows] == labels, np.bincount(labels)
-    # In nearly clean data the rates are too low to convict a lone, blatant error.
-    blatant = (margin < 0.01) & (np.bincount(labels, agrees) >= 0.75 * sizes)[labels]
+    # The sure rows miss a lone error, and errors that gather along a border. So in a
+    # class that the vote usually finds, a landslide convicts too.
+    landslide = margin < np.clip(2 * rate, *_LANDSLIDE)
+    blatant = landslide & (np.bincount(labels, agrees) > 0.6 * sizes)[labels]
     informative = _beats_chance(p, candidates, own, sizes)
     doubted = ~agrees & ((belief < _CUT) | blatant) & (sizes >= MIN_CLASS_SIZE)[labels]
 
     quality, suspect = np.full(len(codes), np.nan), np.zeros(len(codes), dtype=bool)
     quality[rows], suspect[rows] = margin, doubted & informative
-    DEBUG.update(locals())
     return Judgement(probabilities, suggested, quality, suspect, weights, informative)
-
-
-DEBUG = {}
 
 
 def _pool(support: Array, weights: Array) -> Array:

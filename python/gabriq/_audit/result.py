@@ -107,37 +107,44 @@ class Audit:
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         classes = self.classes.sort_values("quality", kind="stable")
-        worst = self.rows.dropna(subset="quality").reset_index(drop=True)
-        worst = worst[worst["suspect"]] if worst["suspect"].any() else worst
-        rows = self.rows.iloc[worst["quality"].nsmallest(_SHOWN).index]
-        title = "Worst suspects" if rows["suspect"].any() else "Lowest quality"
+        title, rows = "Worst suspects", self.suspects
+        if rows.empty:
+            title = "Rows of lowest quality"
+            rows = self.rows.dropna(subset="quality").nsmallest(_SHOWN // 2, "quality")
         return {
-            "Weakest classes" if len(classes) > _SHOWN else "Classes": classes[:_SHOWN],
-            title: rows[["label", "quality", "suggested", "neighbors"]],
+            "Weakest classes" if len(classes) > _SHOWN else "Classes": classes.head(
+                _SHOWN
+            ),
+            title: rows[["label", "quality", "suggested", "neighbors"]].head(_SHOWN),
         }
 
     def __repr__(self) -> str:
         parts = [fill(self.verdict, 88)]
         for title, table in self._tables().items():
-            shown = table.map(_printable).rename(index=_printable)
-            parts.append(
-                f"{title}\n{shown.rename_axis(index=[None] * shown.index.nlevels).to_string()}"
-            )
+            parts.append(f"{title}\n{_as_text(table).to_string()}")
         notes = (fill(note, 88, subsequent_indent="  ") for note in self.notes)
         return "\n\n".join([*parts, "\n".join(notes)])
 
     def _repr_html_(self) -> str:
         parts = [f"<p>{escape(self.verdict)}</p>"]
         for title, table in self._tables().items():
-            parts.append(f"<h4>{title}</h4>{table.map(_printable).to_html()}")
+            parts.append(f"<h4>{title}</h4>{_as_text(table).to_html()}")
         parts += [f"<p><small>{escape(note)}</small></p>" for note in self.notes]
         # The classes keep a notebook from typesetting what stands between two $.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _as_text(table: pd.DataFrame) -> pd.DataFrame:
+    shares = table.columns.intersection(["quality", "flag_rate", "overlap"])
+    text = table.map(_printable).assign(
+        **{c: table[c].map("{:.3f}".format).array for c in shares}
+    )
+    return text.set_axis([*map(_printable, table.index)])
 
 
 def _printable(value: object) -> str:
     """A cell as short text, in which a terminal finds no control codes."""
     if isinstance(value, tuple):
         return ", ".join(map(_printable, value))
-    text = f"{value:.3f}" if isinstance(value, float) and value % 1 else str(value)
+    text = str(value)
     return (text if text.isprintable() else repr(text))[:60]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from gabriq._candidates import Neighbors
 from gabriq._labels import MISSING
 from gabriq._prepare import prepare
 
@@ -16,7 +17,9 @@ from .voters import Array, collect_ballots
 from .wording import caveats, verdict
 
 
-def audit(X: Any, y: Any, *, neighbors: Any = None, n_jobs: int | None = -1) -> Audit:
+def audit(
+    X: Any, y: Any, *, neighbors: Neighbors = None, n_jobs: int | None = -1
+) -> Audit:
     """Find the wrong labels, the classes that overlap and the reachable accuracy.
 
     The other rows vote on the class of each row. A row is a suspect when a wrong label
@@ -47,7 +50,7 @@ def audit(X: Any, y: Any, *, neighbors: Any = None, n_jobs: int | None = -1) -> 
         label  suggested
     10      2          0
     """
-    features, (codes, values), index = split_inputs(X, y)
+    features, (codes, values), index, left_out = split_inputs(X, y)
     points, notes = prepare(features, codes)
     names = pd.Index(values.tolist(), name="label", tupleize_cols=False)
     ballots = collect_ballots(
@@ -85,7 +88,7 @@ def audit(X: Any, y: Any, *, neighbors: Any = None, n_jobs: int | None = -1) -> 
         accuracy=accuracy,
         baseline=baseline,
         verdict=" ".join(verdict(rows, classes, accuracy, baseline, found.informative)),
-        notes=(*notes, *caveats(classes, point)),
+        notes=(*left_out, *notes, *caveats(classes, point)),
         points=points,
         neighbor_positions=dissenters,
         _probabilities=probabilities,

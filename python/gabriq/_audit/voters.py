@@ -38,8 +38,9 @@ def collect_ballots(
     """Ask the neighbours in three views of the points, and the class centres."""
     known = np.flatnonzero(codes != MISSING)
     sizes = np.bincount(codes[known])
-    members = csr_array(
-        (np.ones(len(known), points.dtype), (codes[known], known)),
+    ones: Array = np.ones(len(known), points.dtype)
+    members: csr_array[Any] = csr_array(
+        (ones, (codes[known], known)),
         shape=(n_classes, len(points)),
     )
     ranks = _standard_ranks(points)
@@ -140,7 +141,12 @@ def _shortlist(
     votes: list[Votes], rows: slice, sizes: Array
 ) -> tuple[Array, list[Array]]:
     """The most voted classes of some rows, and each graph's shares for them."""
-    shares = [vote.shares[rows] for vote in votes]
+    shares = [
+        vote._replace(
+            classes=vote.classes[rows], top_shares=vote.top_shares[rows]
+        ).shares
+        for vote in votes
+    ]
     n = shares[0].shape[0]
     if len(sizes) <= _CANDIDATES:
         return np.arange(len(sizes))[:, None], [part.toarray().T for part in shares]

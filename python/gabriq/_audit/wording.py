@@ -36,9 +36,7 @@ def verdict(
     )
     large = classes[classes["size"] >= MIN_CLASS_SIZE]
     if informative and len(large):
-        worst = (
-            large.iloc[[large["overlap"].argmax()]].reset_index().to_dict("records")[0]
-        )
+        worst = large.nlargest(1, "overlap").reset_index().to_dict("records")[0]
         if worst["overlap"] < 0.05:
             yield "The classes are well separated."
         else:
@@ -52,7 +50,7 @@ def verdict(
 
 def caveats(classes: pd.DataFrame, point: NDArray[Any]) -> Iterator[str]:
     if n_unlabelled := len(point) - classes["size"].sum():
-        yield f"Rows without a label, given a suggestion but no score: {n_unlabelled:,}."
+        yield f"Rows without a label, which get only a suggestion: {n_unlabelled:,}."
     if tiny := classes.index[classes["size"] < MIN_CLASS_SIZE].tolist():
         yield (
             f"Never flagged, having fewer than {MIN_CLASS_SIZE} rows (check the "

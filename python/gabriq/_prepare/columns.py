@@ -21,8 +21,8 @@ CONSTANT = "constant"
 LABEL_COPY = "a copy of the label"
 
 _ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|unnamed: \d+(\.\d+)?|_*index(_level_\d+_*)?"
-    r"|idx|level_0|row([\W_]?(id|n[or]|num|number))?)|.*[a-z](Id|ID)|"
+    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|unnamed: \d+(\.\d+)?|idx|level_0"
+    r"|_*index(_level_\d+_*)?|row([\W_]?(id|n[or]|num|number))?)|.*[a-z](Id|ID)|"
 )
 _DATE_NAME = re.compile(r"(?i)date|time|_at$")
 _DATE = re.compile(

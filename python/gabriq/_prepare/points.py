@@ -1,8 +1,9 @@
 """Assembling and scaling the columns."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -57,7 +58,7 @@ def _balanced(block: _Block) -> NDArray[Any]:
     """Beside other columns, an embedding gets one factor, which keeps its geometry."""
     if not block.is_embedding:
         return block.values
-    return block.values / float(np.sqrt(np.mean(_spread(block.values) ** 2)))
+    return block.values / math.sqrt(np.mean(_spread(block.values) ** 2))
 
 
 def _frame_blocks(frame: pd.DataFrame, codes: Codes, notes: Notes) -> list[_Block]:
@@ -70,7 +71,7 @@ def _frame_blocks(frame: pd.DataFrame, codes: Codes, notes: Notes) -> list[_Bloc
         elif column.dtype.kind not in "biuf" and columns.is_id_name(name):
             notes.leave_out(columns.IDS, [name])
         elif (vectors := columns.read_vectors(name, column)) is not None:
-            parts: list[Hashable] = [f"{name}[{i}]" for i in range(vectors.shape[1])]
+            parts = [f"{name}[{i}]" for i in range(vectors.shape[1])]
             blocks += _number_blocks(check_points(vectors), parts, None, notes)
         elif (values := columns.read_numbers(name, column)) is not None:
             names.append(name)
@@ -86,7 +87,7 @@ def _frame_blocks(frame: pd.DataFrame, codes: Codes, notes: Notes) -> list[_Bloc
 
 def _number_blocks(
     values: NDArray[Any],
-    names: list[Hashable],
+    names: Sequence[Hashable],
     codes: Codes,
     notes: Notes,
     alone: bool = True,
@@ -94,6 +95,7 @@ def _number_blocks(
     """The usable columns of a matrix: its embeddings as they are, the rest scaled."""
     if values.dtype.char not in "fd":
         values = values.astype(np.float32 if values.dtype.char == "e" else float)
+    values = _with_ticks(values, names, notes)
     usable = _usable(values, names, codes, notes, alone and len(names) == 1)
     values, names = _take(values, usable), list(compress(names, usable))
     values = _filled(values, names, notes)
@@ -123,8 +125,24 @@ def _take(values: NDArray[Any], wanted: NDArray[np.bool_]) -> NDArray[Any]:
     return values if wanted.all() else values[:, wanted]
 
 
+def _with_ticks(
+    values: NDArray[Any], names: Sequence[Hashable], notes: Notes
+) -> NDArray[Any]:
+    """Read a column of one value and gaps, as a tick box leaves, as 1 and 0."""
+    if not np.isnan(values.min()):
+        return values
+    gaps = np.isnan(values)
+    ticks = gaps.any(axis=0) & (np.fmin.reduce(values) == np.fmax.reduce(values))
+    notes.add("Read as present or missing", compress(names, ticks))
+    return np.where(ticks, ~gaps, values)
+
+
 def _usable(
-    values: NDArray[Any], names: list[Hashable], codes: Codes, notes: Notes, alone: bool
+    values: NDArray[Any],
+    names: Sequence[Hashable],
+    codes: Codes,
+    notes: Notes,
+    alone: bool,
 ) -> NDArray[np.bool_]:
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     if np.isinf([low, high]).any():
@@ -151,7 +169,9 @@ def _usable(
     return usable
 
 
-def _filled(values: NDArray[Any], names: list[Hashable], notes: Notes) -> NDArray[Any]:
+def _filled(
+    values: NDArray[Any], names: Sequence[Hashable], notes: Notes
+) -> NDArray[Any]:
     has_gaps = np.isnan(values.min(axis=0))
     if not has_gaps.any():
         return values

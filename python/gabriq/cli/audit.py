@@ -1,0 +1,125 @@
+"""``gabriq audit``."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from gabriq.cli import options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gabriq._audit import Audit
+    from gabriq._tables import Table
+
+
+@click.command()
+@click.argument("file", type=options.INPUT_FILE, required=False)
+@click.option("--label", metavar="COLUMN", help="The column of labels.")
+@click.option(
+    "--example",
+    type=click.Choice(["digits", "iris", "wine", "breast-cancer"]),
+    help="Audit one of scikit-learn's data sets instead of a file.",
+)
+@click.option(
+    "--ignore",
+    metavar="COLUMN",
+    multiple=True,
+    help="A column that is no feature; repeat for several.",
+)
+@click.option(
+    "--out",
+    type=options.OUTPUT_PATH,
+    help="Write every row with its findings (.csv, .tsv, .parquet or .xlsx).",
+)
+@click.option("--report", type=options.OUTPUT_PATH, help="Write an HTML report.")
+@options.json_option
+@options.decimal_option
+@options.jobs_option
+def audit(
+    file: Path | None,
+    label: str | None,
+    example: str | None,
+    ignore: tuple[str, ...],
+    out: Path | None,
+    report: Path | None,
+    as_json: bool,
+    decimal: str | None,
+    n_jobs: int,
+) -> None:
+    """Find wrong labels and overlapping classes in a table.
+
+    Rows are numbered from 0, not counting the header.
+
+    \b
+    gabriq audit plants.csv --label species --out rows.csv --report report.html
+    gabriq audit --example digits
+    """
+    if (file is None) == (example is None):
+        raise click.UsageError("give either a FILE or --example")
+    if file and label is None:
+        raise click.UsageError("name the column of labels with --label COLUMN")
+    if example and label is not None:
+        raise click.UsageError("an example has its own labels; leave out --label")
+    if out and report and out.resolve() == report.resolve():
+        raise click.UsageError("--out and --report need different files")
+
+    from gabriq import _audit
+    from gabriq._tables import check_output
+    from gabriq._tables.header import find_label
+
+    if out:
+        check_output(out, source=file, table=True)
+    if report:
+        check_output(report, source=file)
+    if file:
+        table = options.load(file, label=label, decimal=decimal)
+    else:
+        table = _load_example(str(example))
+
+    frame = table.frame
+    ignored = [find_label(list(frame.columns), name) for name in ignore]
+    labels = frame[str(table.label)]
+    result = _audit.audit(frame.drop(columns=ignored), labels, n_jobs=n_jobs)
+    if out:
+        table.write(out, _findings(result))
+    if report:
+        result.to_html(report)
+    for path in filter(None, (out, report)):
+        click.echo(f"Wrote {path}", err=True)
+    click.echo(_as_json(result) if as_json else result)
+
+
+def _load_example(name: str) -> "Table":
+    from sklearn import datasets
+
+    from gabriq._tables import Table
+
+    data = getattr(datasets, f"load_{name.replace('-', '_')}")(as_frame=True)
+    frame = data.data.assign(label=data.target_names[data.target])
+    return Table(frame, "label", lambda: frame)
+
+
+def _findings(result: "Audit") -> "pd.DataFrame":
+    rows = result.rows.drop(columns="label").reset_index(names="row")
+    # Without spaces, a spreadsheet may read a list such as 12,345 as one number.
+    listed = rows["neighbors"].map(lambda found: ", ".join(map(str, found)))
+    return rows.assign(neighbors=listed)
+
+
+def _as_json(result: "Audit") -> str:
+    def records(frame: "pd.DataFrame", index: str) -> object:
+        return json.loads(frame.reset_index(names=index).to_json(orient="records"))
+
+    summary = {
+        "verdict": result.verdict,
+        "n_rows": len(result.rows),
+        "accuracy": result.accuracy,
+        "baseline": result.baseline,
+        "classes": records(result.classes, "label"),
+        "suspects": records(result.suspects.drop(columns="suspect"), "row"),
+        "notes": result.notes,
+    }
+    return json.dumps(summary, indent=2)

@@ -1,0 +1,60 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binomtest
+from sklearn.datasets import load_digits, load_wine
+from sklearn.decomposition import PCA
+from sklearn.model_selection import cross_val_score
+from sklearn.svm import SVC
+
+from gabriq import compare_representations, quality_score
+
+X, y = load_wine(return_X_y=True)
+
+
+def test_widths_are_ranked_as_an_svm_ranks_them():
+    X, y = load_digits(return_X_y=True)
+    components = PCA().fit_transform(X[:600])
+    candidates = {width: components[:, :width] for width in (2, 20, 1, 4)}
+    noise = np.random.default_rng(0).normal(size=(600, 300))
+    candidates[300] = noise
+    svm = {k: cross_val_score(SVC(), V, y[:600]).mean() for k, V in candidates.items()}
+    ranking = compare_representations(candidates, y[:600])
+    assert ranking.index.tolist() == sorted(svm, key=svm.get, reverse=True)
+    assert ranking["width"].tolist() == ranking.index.tolist()
+
+
+def test_the_interval_is_somewhat_wider_than_for_independent_rows():
+    row = compare_representations({"raw": X}, y).loc["raw"]
+    assert row["score"] == pytest.approx(quality_score(X, y))
+    plain = binomtest(round(row["score"] * len(y)), len(y)).proportion_ci(
+        0.95, "wilson"
+    )
+    assert plain.low - 0.03 < row["low"] < plain.low
+    assert plain.high < row["high"] < plain.high + 0.03
+
+
+def test_a_frame_is_prepared_and_an_array_is_not():
+    frame = pd.DataFrame(X).assign(id=range(len(X)))
+    ranking = compare_representations({"array": X, "frame": frame, "same": frame}, y)
+    assert ranking["tied"].to_dict() == {"frame": True, "same": True, "array": False}
+    assert "'id'" in ranking.loc["frame", "notes"]
+
+
+def test_rows_without_a_label_are_left_out():
+    ranking = compare_representations({"raw": X}, [None] * 20 + list(y[20:]))
+    assert ranking.loc["raw", "score"] == pytest.approx(quality_score(X[20:], y[20:]))
+
+
+@pytest.mark.parametrize(
+    ("candidates", "message"),
+    [
+        ({"good": X, "short": X[:9]}, "'short'.*9 rows"),
+        ({"gaps": X * np.nan}, "'gaps'.*row 0"),
+        ({}, "dict"),
+        ([X], "dict"),
+    ],
+)
+def test_bad_input_is_explained(candidates, message):
+    with pytest.raises(ValueError, match=message):
+        compare_representations(candidates, y)
