@@ -105,7 +105,7 @@ def test_a_rows_own_label_does_not_vouch_for_it():
 def test_a_copy_of_the_label_or_a_row_number_is_no_feature():
     y = np.repeat([0, 1], 150)
     noise = np.random.default_rng(0).normal(size=300)
-    frame = pd.DataFrame({"x": noise, "n": range(300), "code": y * 7})
+    frame = pd.DataFrame({"x": noise, "n": range(300), "code": y * 7, "rate": y + 0.5})
     result = audit(frame.assign(name=np.where(y, "yes", "no")), y)
     assert result.points.shape == (300, 1)
     assert result.accuracy < 0.6

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
-from importlib import import_module
 from os import PathLike
 from textwrap import fill
 from typing import Any
@@ -99,7 +98,9 @@ class Audit:
 
     def to_html(self, path: str | PathLike[str] | None = None) -> str:
         """Return the report as one self-contained page, and write it to ``path``."""
-        page: str = import_module("gabriq._report").render(self)
+        from gabriq._report import render  # It loads matplotlib.
+
+        page = render(self)
         if path is not None:
             with atomic_output(path) as draft:
                 draft.write_text(page, encoding="utf-8")

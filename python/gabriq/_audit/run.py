@@ -52,7 +52,7 @@ def audit(
     """
     features, (codes, values), index, left_out = split_inputs(X, y)
     points, notes = prepare(features, codes)
-    names = pd.Index(values.tolist(), name="label", tupleize_cols=False)
+    names = pd.Index(values, name="label", tupleize_cols=False).infer_objects()
     ballots = collect_ballots(
         points, codes, len(names), neighbors=neighbors, n_jobs=n_jobs
     )

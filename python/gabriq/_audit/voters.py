@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import softmax
+from scipy.stats import rankdata
 
 from gabriq._labels import MISSING
 from gabriq._points import Points
-from gabriq._votes import Votes, rank_votes
+from gabriq._votes import rank_votes
 
 Array = NDArray[Any]
 
@@ -28,7 +29,7 @@ _CHUNK = 8192  # rows handled at once
 class Ballots(NamedTuple):
     candidates: Array  # (candidate, row): class codes
     support: Array  # (voter, candidate, row): logarithms of the shares
-    dissenters: list[Array]  # for each graph, as in Votes
+    dissenters: tuple[Array, ...]  # of each view, as rank_votes gives them
     point: Array  # equal for identical rows
 
 
@@ -47,33 +48,37 @@ def collect_ballots(
     ranks -= ranks[known].mean(axis=0, dtype=float)
     means = members @ ranks / sizes[:, None]
 
-    votes = [rank_votes(points, codes, n_classes=n_classes, **search)]
-    point = votes[0].point
-    first_copy = np.empty(point.max() + 1, np.intp)
-    first_copy[point] = np.arange(len(point))
-    for view in _views(points, ranks, means, sizes):
-        # A matrix product may round two copies of a row differently.
-        view = view[first_copy[point]]
-        votes.append(rank_votes(view, codes, n_classes=n_classes, **search))
+    def vote(view: Array) -> tuple["csr_array[Any]", Array, Array]:
+        found = rank_votes(view, codes, n_classes=n_classes, **search)
+        return found.shares, found.dissenters, found.point
+
+    as_given = _, _, point = vote(points)
+    # A matrix product may round two copies of a row differently, so one stands for all.
+    copy_of = np.empty(point.max() + 1, np.intp)
+    copy_of[point] = np.arange(len(point))
+    views = (view[copy_of[point]] for view in _views(points, ranks, means, sizes))
+    votes, dissenters, _ = zip(as_given, *map(vote, views), strict=True)
 
     centres = _Centres(ranks, codes, means, sizes)
     candidates = np.empty((min(n_classes, _CANDIDATES), len(points)), np.int32)
     support = np.empty((len(votes) + 1, *candidates.shape), np.float32)
     for start in range(0, len(points), _CHUNK):
         rows = slice(start, start + _CHUNK)
-        candidates[:, rows], shares = _shortlist(votes, rows, sizes)
+        candidates[:, rows], shares = _shortlist([v[rows] for v in votes], sizes)
         shares.append(centres.vote(rows, candidates[:, rows]))
         support[..., rows] = np.log(np.array(shares) + _FLOOR)
-    return Ballots(candidates, support, [vote.dissenters for vote in votes], point)
+    return Ballots(candidates, support, dissenters, point)
 
 
 def _standard_ranks(points: Points) -> Array:
     """Mean ranks with unit variance, on which skew and outliers have no hold."""
     ranks = np.empty(points.shape, points.dtype, order="F")
-    for at, column in enumerate(points.T):
-        _, position, counts = np.unique(column, return_inverse=True, return_counts=True)
-        rank = counts.cumsum() - (counts + len(column)) / 2
-        ranks[:, at] = (rank / (np.sqrt(counts @ rank**2 / len(column)) or 1))[position]
+    step = 2**20 // len(points) + 1  # Ranking makes several copies of its input.
+    for start in range(0, points.shape[1], step):
+        part = (
+            rankdata(points.T[start : start + step], axis=1).T - (len(points) + 1) / 2
+        )
+        ranks[:, start : start + step] = part / np.maximum(part.std(axis=0), 1e-9)
     return ranks
 
 
@@ -138,15 +143,9 @@ class _Centres:
 
 
 def _shortlist(
-    votes: list[Votes], rows: slice, sizes: Array
+    shares: list["csr_array[Any]"], sizes: Array
 ) -> tuple[Array, list[Array]]:
     """The most voted classes of some rows, and each graph's shares for them."""
-    shares = [
-        vote._replace(
-            classes=vote.classes[rows], top_shares=vote.top_shares[rows]
-        ).shares
-        for vote in votes
-    ]
     n = shares[0].shape[0]
     if len(sizes) <= _CANDIDATES:
         return np.arange(len(sizes))[:, None], [part.toarray().T for part in shares]

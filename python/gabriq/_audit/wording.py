@@ -28,6 +28,8 @@ def verdict(
     elif n_suspects:
         verb = "looks" if n_suspects == 1 else "look"
         yield f"{n_suspects:,} of {n:,} labels ({n_suspects / n:.1%}) {verb} wrong."
+        if accuracy < 0.8:
+            yield "With this much overlap, many of them may only be hard rows."
     else:
         yield f"None of the {n:,} labels looks wrong."
     yield (

@@ -63,6 +63,8 @@ def is_id_name(name: Hashable) -> bool:
 
 def integer_kind(name: Hashable, values: NDArray[Any], alone: bool) -> str | None:
     """Why a column of whole numbers is no quantity, if it is none."""
+    if (values != values.round()).any():
+        return None
     if is_id_name(name):
         return IDS
     if isinstance(name, str) and _DATE_NAME.search(name) and values.min() > 19e6:

@@ -58,7 +58,8 @@ def _balanced(block: _Block) -> NDArray[Any]:
     """Beside other columns, an embedding gets one factor, which keeps its geometry."""
     if not block.is_embedding:
         return block.values
-    return block.values / math.sqrt(np.mean(_spread(block.values) ** 2))
+    spread = math.sqrt(np.mean(_spread(block.values) ** 2))
+    return np.asarray(block.values / spread)
 
 
 def _frame_blocks(frame: pd.DataFrame, codes: Codes, notes: Notes) -> list[_Block]:
@@ -154,13 +155,11 @@ def _usable(
     usable: NDArray[np.bool_] = low < high
     notes.leave_out(columns.CONSTANT, compress(names, ~usable))
     # The first rows rule out most columns, which spares an embedding the loop.
-    whole = ~(values[:64] % 1 > 0).any(axis=0)
-    for at in np.flatnonzero(usable & whole):
+    first = np.sort(values[:256], axis=0)
+    whole, repeats = ~(first % 1 > 0).any(axis=0), (first[1:] == first[:-1]).sum(axis=0)
+    for at in np.flatnonzero(usable & (whole | (repeats > len(first) / 4))).tolist():
         column = np.ascontiguousarray(values[:, at])
-        present = column[~np.isnan(column)]
-        if (present != present.round()).any():
-            continue
-        reason = columns.integer_kind(names[at], present, alone)
+        reason = columns.integer_kind(names[at], column[~np.isnan(column)], alone)
         if not reason and columns.repeats_label(column, codes):
             reason = columns.LABEL_COPY
         if reason:
