@@ -144,7 +144,7 @@ def test_the_matrix_starts_at_the_worst_pair_and_matches_the_audit(crowd):
     cells = ax.collections[0].get_array()
     assert_allclose(cells.data, crowd.overlap.loc[shown, shown])
     assert cells[0, 1] == (crowd.overlap - np.eye(77)).max(axis=None)
-    assert "16 most overlapping of 77" in ax.get_xlabel()
+    assert "16 most confused of 77" in ax.get_xlabel()
 
 
 @pytest.mark.parametrize("draw", [plot.class_quality, plot.overlap])
@@ -195,7 +195,9 @@ def test_error_rates_have_wilson_intervals():
 
 def test_a_study_gives_a_line_for_each_model():
     models = {"_bayes": GaussianNB(), "$blunt^$": GaussianNB(var_smoothing=1)}
-    study = gabriq.correlation_study(*load_iris(return_X_y=True), models, cv=3)
+    study = gabriq.correlation_study(
+        *load_iris(return_X_y=True), models, cv=3, n_jobs=1
+    )
     ax = plot.quality_vs_error(study, index="count", bins=1, ax=blank())
     means = study.rows.groupby("model", sort=False)[["count", "error"]].mean()
     assert_allclose([line.get_xydata()[0] for line in ax.lines], means)

@@ -29,7 +29,9 @@ def render(audit: Audit) -> str:
         percent="{:.1%}".format,
     )
     suspects, classes = audit.suspects, audit.classes
-    listed = suspects if len(suspects) else audit.rows.nsmallest(_LOWEST, "quality")
+    listed = suspects
+    if suspects.empty:
+        listed = audit.rows.dropna(subset="quality").nsmallest(_LOWEST, "quality")
     weakest = classes.sort_values("quality", kind="stable")
     headline, stop, rest = audit.verdict.partition(". ")
     return templates.get_template("report.html").render(

@@ -95,11 +95,12 @@ def overlap(audit: Audit, *, max_classes: int = 16, ax: Axes | None = None) -> A
         across = [str(number + 1) for number in range(n)]
         down = [f"{name} ({number + 1})" for number, name in enumerate(down)]
     turn = 90 if n * max(map(len, across)) > 40 else 0
-    ax.set_xticks(range(n), across, fontsize="small", rotation=turn, **PLAIN)
+    size = "small" if n < 12 else "x-small"
+    ax.set_xticks(range(n), across, fontsize=size, rotation=turn, **PLAIN)
     ax.set_yticks(range(n), down, fontsize="small", **PLAIN)
     ax.tick_params(length=0)
     ax.spines[:].set(visible=True, color="#c9ced4")
-    left_out = _left_out(audit, n, "most overlapping")
+    left_out = _left_out(audit, n, "most confused")
     ax.set(xlabel=f"Class voted for, % of the vote{left_out}", ylabel="Given label")
     return ax
 
@@ -124,4 +125,4 @@ def _write_cells(ax: Axes, shares: NDArray[Any], dark: NDArray[Any]) -> None:
 
 def _left_out(audit: Audit, n_shown: int, which: str) -> str:
     total = len(audit.classes)
-    return f"\nThe {n_shown} {which} of {total:,} classes" if n_shown < total else ""
+    return f"\n{n_shown} {which} of {total:,} classes" if n_shown < total else ""
