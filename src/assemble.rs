@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use crate::edges::Edges;
-use crate::execution::locked;
+use crate::execution::{locked, vectorized};
 use crate::graph::fill_rows;
 use crate::kernel::bits;
 use crate::memory::{Meter, NEGLIGIBLE, ensure_room};
-use crate::search::Searcher;
-use crate::space::{Copies, Space};
+use crate::search::{Searcher, arrange};
+use crate::space::Copies;
 use crate::{Execution, Graph, GraphOptions, Matrix, Result};
 
 /// Bytes per directed entry: half an edge in transit, an index, and a flag for the caller.
@@ -24,8 +24,7 @@ const INDEX_BYTES: u64 = 2 + 4 + 1;
 /// # Errors
 /// If `x` or `options` is malformed, the graph cannot fit in memory, or the call is cancelled.
 pub fn gabriel_graph(x: Matrix, options: &GraphOptions, execution: &Execution) -> Result<Graph> {
-    options.validate(x.n_rows())?;
-    let (space, copies) = Space::new(x, options.metric, execution)?;
+    let (space, copies) = arrange(x, options, execution)?;
     let bytes_per_entry = INDEX_BYTES + if options.lengths { 8 } else { 0 };
     let searcher = Searcher::new(&space, &copies, options, execution);
     let mut graph = assemble(&searcher, &copies, bytes_per_entry)?;
@@ -50,9 +49,9 @@ pub(crate) fn lengths(
         &mut lengths,
         execution,
         |(), row, lengths| {
-            for (slot, &other) in lengths.iter_mut().zip(graph.neighbors(row)) {
+            vectorized!(execution, _ => for (slot, &other) in lengths.iter_mut().zip(graph.neighbors(row)) {
                 *slot = length(row, other as usize);
-            }
+            });
         },
     )?;
     Ok(lengths)

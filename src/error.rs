@@ -22,7 +22,7 @@ pub enum Error {
         /// Memory needed for that many edges.
         bytes: u64,
     },
-    /// [`Execution::cancel`](crate::Execution::cancel) was called.
+    /// [`Progress::cancel`](crate::Progress::cancel) was called.
     #[error("the computation was cancelled")]
     Cancelled,
 }

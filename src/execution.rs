@@ -1,11 +1,10 @@
 //! How a call runs. Nothing here changes a result.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use fearless_simd::Level;
 
-use crate::{Error, Result};
+use crate::{Progress, Result};
 
 /// The algorithm that finds the edges.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -41,7 +40,7 @@ impl SimdLevel {
     }
 }
 
-/// The resources of a call, and the means to stop it. Clones share the cancel flag.
+/// The resources of a call, and the means to watch or stop it.
 #[derive(Debug, Clone)]
 pub struct Execution {
     /// The algorithm that finds the edges.
@@ -50,8 +49,8 @@ pub struct Execution {
     pub simd: SimdLevel,
     /// Bytes that the tile search may hold beyond its copies of the points.
     pub working_memory: usize,
-    /// Set by [`Execution::cancel`].
-    pub cancelled: Arc<AtomicBool>,
+    /// Shared by clones, so that another thread can hold it.
+    pub progress: Arc<Progress>,
 }
 
 impl Default for Execution {
@@ -60,23 +59,21 @@ impl Default for Execution {
             search: Search::Auto,
             simd: SimdLevel(Level::new()),
             working_memory: 5 << 28,
-            cancelled: Arc::default(),
+            progress: Arc::default(),
         }
     }
 }
 
 impl Execution {
-    /// Makes the calls that use this value return [`Error::Cancelled`] promptly.
-    pub fn cancel(&self) {
-        self.cancelled.store(true, Ordering::Relaxed);
+    /// Starts a stage of so many steps.
+    pub(crate) fn begin(&self, total: usize) -> &Progress {
+        self.progress.begin(total);
+        &self.progress
     }
 
     #[inline]
     pub(crate) fn check(&self) -> Result<()> {
-        if self.cancelled.load(Ordering::Relaxed) {
-            return Err(Error::Cancelled);
-        }
-        Ok(())
+        self.progress.check()
     }
 }
 

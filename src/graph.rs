@@ -114,6 +114,37 @@ impl Graph {
             .map(|lengths| &lengths[self.entries(row)])
     }
 
+    /// A copy with an entry of length zero on the diagonal of the chosen rows.
+    pub(crate) fn with_loops(&self, is_chosen: impl Fn(usize) -> bool) -> Self {
+        let mut looped = Self {
+            indptr: vec![0],
+            indices: Vec::new(),
+            lengths: self.lengths.as_ref().map(|_| Vec::new()),
+        };
+        for row in 0..self.n_rows() {
+            let split = self
+                .neighbors(row)
+                .partition_point(|&other| (other as usize) < row);
+            let (before, after) = self.neighbors(row).split_at(split);
+            looped.indices.extend(
+                before
+                    .iter()
+                    .chain(is_chosen(row).then_some(&(row as u32)))
+                    .chain(after),
+            );
+            if let Some((all, lengths)) = looped.lengths.as_mut().zip(self.lengths(row)) {
+                all.extend(
+                    lengths[..split]
+                        .iter()
+                        .chain(is_chosen(row).then_some(&0.0))
+                        .chain(&lengths[split..]),
+                );
+            }
+            looped.indptr.push(looped.indices.len());
+        }
+        looped
+    }
+
     #[inline]
     pub(crate) fn entries(&self, row: usize) -> Range<usize> {
         self.indptr[row]..self.indptr[row + 1]

@@ -29,9 +29,11 @@ mod memory;
 mod metrics;
 mod neighbors;
 mod options;
+mod progress;
 #[cfg(feature = "python")]
 mod python;
 mod quality;
+mod rows;
 mod rule;
 mod search;
 mod space;
@@ -42,11 +44,14 @@ pub use error::{Error, Result};
 pub use execution::{Execution, Search, SimdLevel};
 pub use graph::Graph;
 pub use matrix::Matrix;
-pub use metrics::{calinski_harabasz_score, davies_bouldin_score, silhouette_samples};
-pub use neighbors::{Neighbors, gabriel_neighbors};
+pub use metrics::{
+    calinski_harabasz_score, cluster_distance_sums, davies_bouldin_score, silhouette_samples,
+};
+pub use neighbors::{Neighbors, gabriel_neighbors, nearest_neighbors};
 pub use options::{Candidates, GraphOptions, Metric};
+pub use progress::Progress;
 pub use quality::{
-    Method, Votes, quality_samples, quality_samples_against, quality_samples_on, quality_score,
-    rank_votes,
+    Method, Votes, quality_samples, quality_samples_against, quality_samples_on,
+    quality_samples_on_points, quality_score, rank_votes,
 };
 pub use support::support_votes;

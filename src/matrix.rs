@@ -8,10 +8,6 @@ use crate::error::require;
 /// Row numbers must fit the 32-bit signed indices of a CSR matrix.
 const MAX_ROWS: usize = i32::MAX as usize;
 
-/// Inputs are scaled to about this power of two: no sum of squares can overflow, and the
-/// most room is left against underflow.
-pub(crate) const LARGEST_EXPONENT: i32 = 480;
-
 /// A borrowed row-major matrix of `f32` or `f64`, with at least one row and column.
 #[derive(Debug, Clone, Copy)]
 pub struct Matrix<'a> {
@@ -141,50 +137,4 @@ fn largest_magnitude<T: Real>(values: &[T]) -> f64 {
 pub(crate) fn scale_to(largest: f64, exponent: i32) -> f64 {
     // The clamp keeps the factor and its inverse normal, so both are exact.
     libm::ldexp(1.0, (exponent - libm::frexp(largest).1).clamp(-1000, 1000))
-}
-
-/// The given rows, scaled.
-pub(crate) fn gather<T: Real>(
-    values: &[T],
-    n_columns: usize,
-    rows: &[u32],
-    scale: f64,
-) -> Vec<f64> {
-    let mut gathered = vec![0.0; rows.len() * n_columns];
-    gathered
-        .par_chunks_mut(n_columns)
-        .zip(rows)
-        .for_each(|(target, &row)| {
-            for (scaled, value) in target.iter_mut().zip(&values[row as usize * n_columns..]) {
-                *scaled = value.widen() * scale;
-            }
-        });
-    gathered
-}
-
-/// The rows of `x`, each scaled to unit length.
-pub(crate) fn unit_rows(x: Matrix) -> Result<Vec<f64>> {
-    x.largest()?;
-    let mut units: Vec<f64> =
-        with_values!(x, values => values.par_iter().map(|&value| value.widen()).collect());
-    let zero_rows = units
-        .par_chunks_mut(x.n_columns)
-        .enumerate()
-        .filter_map(|(index, row)| {
-            // Dividing by the largest value avoids overflow, and turns multiples into copies.
-            let largest = row
-                .iter()
-                .fold(0.0, |largest, value| value.abs().max(largest));
-            row.iter_mut().for_each(|value| *value /= largest);
-            let norm = row.iter().map(|value| value * value).sum::<f64>().sqrt();
-            row.iter_mut().for_each(|value| *value /= norm);
-            (largest == 0.0).then_some(index)
-        });
-    match zero_rows.min() {
-        None => Ok(units),
-        Some(row) => Err(crate::Error::Invalid(format!(
-            "row {row} of X is all zeros, so it has no direction under the cosine metric; \
-             drop it or use the Euclidean metric"
-        ))),
-    }
 }

@@ -6,7 +6,7 @@ use crate::graph::fill_rows;
 use crate::memory::Meter;
 use crate::search::Searcher;
 use crate::space::{Copies, Space};
-use crate::{Execution, GraphOptions, Matrix, Result};
+use crate::{Execution, GraphOptions, Matrix, Metric, Result};
 
 /// A CSR matrix with a row for each new row and a column for each reference row.
 #[derive(Debug, Clone, PartialEq)]
@@ -32,23 +32,57 @@ pub fn gabriel_neighbors(
     options: &GraphOptions,
     execution: &Execution,
 ) -> Result<Neighbors> {
+    find(x, reference, options, None, execution)
+}
+
+/// For each row of `x`, the `reference` rows at its `k` nearest distinct points, ties included,
+/// with their distances. A point equal to the row is listed as well.
+///
+/// # Errors
+/// As [`gabriel_neighbors`].
+pub fn nearest_neighbors(
+    x: Matrix,
+    reference: Matrix,
+    k: usize,
+    metric: Metric,
+    execution: &Execution,
+) -> Result<Neighbors> {
+    let options = GraphOptions {
+        metric,
+        max_neighbors: Some(k),
+        lengths: true,
+        ..GraphOptions::default()
+    };
+    find(x, reference, &options, Some(k), execution)
+}
+
+fn find(
+    x: Matrix,
+    reference: Matrix,
+    options: &GraphOptions,
+    nearest: Option<usize>,
+    execution: &Execution,
+) -> Result<Neighbors> {
     let (space, copies, query_copies) = reference_space(x, reference, options, execution)?;
+    let mut searcher = Searcher::new(&space, &copies, options, execution);
+    if let Some(k) = nearest {
+        searcher = searcher.nearest(k);
+    }
     let first = space.queries().start;
     let meter = Meter::new(4 + 4 + 1 + if options.lengths { 8 } else { 0 });
-    let lists =
-        Searcher::new(&space, &copies, options, execution).attach(|seen, query, points| {
-            let mut rows: Vec<u32> = points
-                .iter()
-                .flat_map(|&point| copies.rows(point as usize))
-                .copied()
-                .collect();
-            meter.add(
-                rows.len() * query_copies.count(query - first),
-                4 * rows.len(),
-            )?;
-            sort_row(&mut rows, reference.n_rows(), seen);
-            Ok(rows)
-        })?;
+    let lists = searcher.attach(|seen, query, points| {
+        let mut rows: Vec<u32> = points
+            .iter()
+            .flat_map(|&point| copies.rows(point as usize))
+            .copied()
+            .collect();
+        meter.add(
+            rows.len() * query_copies.count(query - first),
+            4 * rows.len(),
+        )?;
+        sort_row(&mut rows, reference.n_rows(), seen);
+        Ok(rows)
+    })?;
 
     let queries = query_copies.point_of_each_row();
     let list = |row: usize| lists[queries[row] as usize].as_deref().unwrap_or_default();
@@ -81,12 +115,12 @@ pub fn gabriel_neighbors(
 }
 
 /// The reference rows with `x` as their queries, and the copies of each.
-pub(crate) fn reference_space(
+pub(crate) fn reference_space<'a>(
     x: Matrix,
-    reference: Matrix,
+    reference: Matrix<'a>,
     options: &GraphOptions,
     execution: &Execution,
-) -> Result<(Space<'static>, Copies, Copies)> {
+) -> Result<(Space<'a>, Copies, Copies)> {
     options.validate(reference.n_rows())?;
     require!(
         options.candidates.is_none(),

@@ -5,9 +5,10 @@ use rayon::prelude::*;
 use crate::error::require;
 use crate::execution::vectorized;
 use crate::kernel::squared_distance;
-use crate::matrix::{LARGEST_EXPONENT, gather, one_label_per_row, scale_to, with_values};
+use crate::matrix::one_label_per_row;
+use crate::rows::Rows;
 use crate::rule::TIE;
-use crate::{Execution, Matrix, Result};
+use crate::{Execution, Matrix, Metric, Result};
 
 /// A weight of `exp(-NEGLIGIBLE)` beside the largest, which is about 1, changes no sum.
 const NEGLIGIBLE: f64 = 45.0;
@@ -30,11 +31,6 @@ pub fn support_votes(
     let (d, n) = (vertices.n_columns(), vertices.n_rows());
     one_label_per_row(labels, n)?;
     require!(
-        x.n_columns() == d,
-        "X has {} columns, but the support edges have {d}",
-        x.n_columns()
-    );
-    require!(
         !edges.is_empty()
             && edges.as_flattened().iter().all(|&end| (end as usize) < n)
             && labels.iter().all(|&label| (label as usize) < n_classes),
@@ -44,21 +40,21 @@ pub fn support_votes(
         width > 0.0 && width.is_finite(),
         "width must be positive and finite, got {width}"
     );
-    let scale = scale_to(x.largest()?.max(vertices.largest()?), LARGEST_EXPONENT);
-    let all: Vec<u32> = (0..n as u32).collect();
-    let vertices = with_values!(vertices, values => gather(values, d, &all, scale));
+    let (known, queries) = Rows::pair(vertices, x, Metric::Euclidean)?;
+    let vertices = known.gather(&(0..n as u32).collect::<Vec<_>>());
     let vertex = |end: u32| &vertices[end as usize * d..][..d];
     let quarters: Vec<f64> = edges
         .par_iter()
         .map(|&[a, b]| squared_distance(vertex(a), vertex(b)) / 4.0)
         .collect();
-    let decay = 2.0 / (width * scale).max(f64::MIN_POSITIVE * 4.0);
+    let decay = 2.0 / (width * known.scale).max(f64::MIN_POSITIVE * 4.0);
 
+    let progress = execution.begin(x.n_rows());
     let mut votes = vec![0.0; x.n_rows() * n_classes];
     let scratch = || (vec![0.0; d], vec![0.0; n], vec![0.0; edges.len()]);
     votes.par_chunks_mut(n_classes).enumerate().try_for_each_init(scratch, |(query, to_ends, to_midpoints), (row, votes)| {
-        query.iter_mut().enumerate().for_each(|(column, value)| *value = x.get(row, column) * scale);
-        vectorized!(execution, _ => for (squared, vertex) in to_ends.iter_mut().zip(vertices.chunks_exact(d)) {
+        queries.read(row, query);
+vectorized!(execution, _ => for (squared, vertex) in to_ends.iter_mut().zip(vertices.chunks_exact(d)) {
             *squared = squared_distance(query, vertex);
         });
         // Apollonius' theorem gives the distance to a midpoint from those to the ends.
@@ -84,7 +80,7 @@ pub fn support_votes(
         }
         let total: f64 = votes.iter().sum();
         votes.iter_mut().for_each(|votes| *votes /= total);
-        execution.check()
+        progress.advance(1)
     })?;
     Ok(votes)
 }

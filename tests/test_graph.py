@@ -48,8 +48,10 @@ def test_searches_agree_on_hard_cases_under_every_option(name, closed, force):
             options = {"power": power, "closed": closed}
             whole.append(edges_of(gabriel_graph(X, **options)))
             bounded.append(edges_of(gabriel_graph(X, max_neighbors=4, **options)))
+        force(search="tiles", working_memory=0)
+        bounded.append(edges_of(gabriel_graph(X, max_neighbors=4, **options)))
         assert whole[0] == whole[1]
-        assert bounded[0] == bounded[1] <= whole[0]
+        assert bounded[0] == bounded[1] == bounded[2] <= whole[0]
 
 
 def shapes():
@@ -218,3 +220,18 @@ def test_precomputed_takes_any_dissimilarity():
     D = halves + halves.T
     graph = gabriel_graph(D, metric="precomputed", mode="distance")
     assert_array_equal(graph.toarray(), D * reference.adjacency(D**2))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("name", ["blobs_60d", "far_blobs_60d", "wide_binary"])
+def test_rows_read_in_place_give_the_same_graph(name, metric, force, tmp_path):
+    np.save(tmp_path / "X.npy", np.tile(SHAPES[name] + 1, (2, 1)).astype(np.float32))
+    X = np.load(tmp_path / "X.npy", mmap_mode="r")
+    options = {"metric": metric, "max_neighbors": 12, "mode": "distance"}
+    force(search="tree")
+    expected = gabriel_graph(X, **options)
+    for level in range(_core.n_simd_levels()):
+        force(search="tiles", working_memory=1000, simd_level=level)
+        graph = gabriel_graph(X, **options)
+        assert_same_graph(graph, expected)
+        assert_array_equal(graph.data, expected.data)

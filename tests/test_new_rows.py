@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
 import reference
-from gabriq import quality_samples
+from gabriq import _core, quality_samples
 from gabriq._graph import gabriel_neighbors
 
 
@@ -114,3 +114,12 @@ def test_a_label_that_the_reference_lacks_scores_zero():
 def test_a_malformed_reference_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         quality_samples([[0.5]], [0], **options)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_distance_sums_match_the_distance_matrix(metric):
+    X, _, known, labels = split("wide")
+    sums = _core.cluster_distance_sums(
+        X, (known, labels.astype("u4")), 4, metric, _core.Runner(2)
+    )
+    assert_allclose(sums.reshape(-1, 4), cdist(X, known, metric) @ np.eye(4)[labels])

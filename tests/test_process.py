@@ -133,3 +133,24 @@ def test_importing_loads_no_heavy_library():
         print({"jinja2", "matplotlib", "pandas", "sklearn"} & set(sys.modules))
     """
     assert output_of(script) == "set()"
+
+
+@linux_only
+@pytest.mark.parametrize(
+    "call",
+    [
+        "quality_samples(X, y)",
+        "quality_samples(X, y, metric='cosine')",
+        "metrics.silhouette_score(X, y)",
+    ],
+)
+def test_large_single_precision_rows_are_not_copied(call):
+    script = f"""
+        import resource, gabriq.metrics
+        X, y = rng.standard_normal((2000, 6000), np.float32), np.arange(2000) % 3
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        gabriq.{call.replace("X, y", "X, y, n_jobs=2")}
+        after = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        print((after - before) * 1024 / X.nbytes)
+    """
+    assert float(output_of(script)) < 0.75

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Self, TypeAlias, final
 
 import numpy as np
@@ -7,11 +8,13 @@ __all__ = [
     "Runner",
     "__version__",
     "calinski_harabasz_score",
+    "cluster_distance_sums",
     "davies_bouldin_score",
     "gabriel_graph",
     "gabriel_neighbors",
     "n_cores",
     "n_simd_levels",
+    "nearest_neighbors",
     "quality_samples",
     "quality_samples_on",
     "quality_score",
@@ -35,6 +38,7 @@ class Runner:
     def __new__(
         cls,
         n_threads: int,
+        observer: Callable[[tuple[int, int] | None], None] | None = None,
         *,
         search: str | None = None,
         simd_level: int = 0,
@@ -53,7 +57,11 @@ def quality_samples(
     runner: Runner,
 ) -> _Floats: ...
 def quality_samples_on(
-    graph: _Csr, labels: _Labels, method: str, runner: Runner
+    graph: _Csr,
+    labels: _Labels,
+    method: str,
+    runner: Runner,
+    points: _Labels | None = None,
 ) -> _Floats: ...
 def quality_score(samples: _Floats, method: str) -> float: ...
 def gabriel_neighbors(
@@ -75,3 +83,13 @@ def silhouette_samples(
 ) -> _Floats: ...
 def davies_bouldin_score(x: _Points, labels: _Labels, runner: Runner) -> float: ...
 def calinski_harabasz_score(x: _Points, labels: _Labels, runner: Runner) -> float: ...
+def nearest_neighbors(
+    x: _Points, reference: _Points, k: int, metric: str, runner: Runner
+) -> _Csr: ...
+def cluster_distance_sums(
+    x: _Points,
+    reference: tuple[_Points, _Labels],
+    n_clusters: int,
+    metric: str,
+    runner: Runner,
+) -> _Floats: ...

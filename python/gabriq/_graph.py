@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from gabriq import _core
-from gabriq._options import Metric, check_choice, graph_options, runner
+from gabriq._options import Metric, check_choice, faster_graph, graph_options, runner
 from gabriq._points import check_points
 
 Mode = Literal["connectivity", "distance"]
@@ -74,7 +74,8 @@ def gabriel_graph(
     options = graph_options(
         metric, power, closed, max_neighbors, lengths=_has_lengths(mode)
     )
-    arrays = _core.gabriel_graph(points, options, runner(n_jobs, len(points)))
+    threads = runner(n_jobs, len(points), faster_graph(max_neighbors))
+    arrays = _core.gabriel_graph(points, options, threads)
     return _csr(*arrays, n_columns=len(points))
 
 
@@ -98,7 +99,7 @@ def gabriel_neighbors(
     options = graph_options(
         metric, power, closed, max_neighbors, lengths=_has_lengths(mode)
     )
-    threads = runner(n_jobs, len(points) + len(known))
+    threads = runner(n_jobs, len(points) + len(known), faster_graph(max_neighbors))
     return _csr(
         *_core.gabriel_neighbors(points, known, options, threads), n_columns=len(known)
     )

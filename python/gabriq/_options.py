@@ -7,6 +7,7 @@ import numpy as np
 
 from gabriq import _core
 from gabriq._candidates import Candidates, Neighbors, check_neighbors
+from gabriq._progress import Watcher
 
 Metric = Literal["euclidean", "cosine", "precomputed"]
 Method = Literal["rank", "exp", "count"]
@@ -61,6 +62,19 @@ def n_threads(n_jobs: int | None) -> int:
     return max(1, cores + 1 + n_jobs) if n_jobs < 0 else min(n_jobs, 4 * cores)
 
 
-def runner(n_jobs: int | None, n_rows: int) -> _core.Runner:
-    """The threads for one call on so many rows."""
-    return _core.Runner(min(n_threads(n_jobs), max(1, n_rows // _ROWS_PER_THREAD)))
+def runner(
+    n_jobs: int | None, n_rows: int, faster_route: str = "try a sample of the rows"
+) -> _core.Runner:
+    """The threads for one call on so many rows, and the advice if it takes hours."""
+    threads = min(n_threads(n_jobs), max(1, n_rows // _ROWS_PER_THREAD))
+    return _core.Runner(threads, Watcher(faster_route))
+
+
+def faster_graph(max_neighbors: int | None) -> str:
+    """The advice for a graph search that takes hours."""
+    if max_neighbors is None:
+        return "max_neighbors=30 is much faster"
+    return (
+        "use fewer columns or rows, or give the scores the lists of an approximate "
+        "index such as faiss as neighbors="
+    )

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, issparse, sparray
 from gabriq import _core
 from gabriq._candidates import Neighbors
 from gabriq._labels import encode_labels, encode_together
-from gabriq._options import Method, Metric, graph_options, runner
+from gabriq._options import Method, Metric, faster_graph, graph_options, runner
 from gabriq._points import check_points
 
 RANK_NEIGHBORS = 30
@@ -94,7 +94,8 @@ def quality_samples(
         known = (check_points(reference[0]), known_codes)
     else:
         raise ValueError("reference must be a pair (X, y) of rows and their labels")
-    threads = runner(n_jobs, len(points) + (len(known[0]) if known else 0))
+    n_rows = len(points) + (len(known[0]) if known else 0)
+    threads = runner(n_jobs, n_rows, faster_graph(max_neighbors))
     return _core.quality_samples(points, codes, known, method, options, threads)
 
 

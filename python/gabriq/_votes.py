@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from gabriq import _core
 from gabriq._candidates import Neighbors
-from gabriq._options import graph_options, runner
+from gabriq._options import faster_graph, graph_options, runner
 from gabriq._points import check_points
 from gabriq._quality import RANK_NEIGHBORS
 
@@ -46,8 +46,9 @@ def rank_votes(
     """Count the votes for each row. A row whose code is ``MISSING`` casts none."""
     options = graph_options("euclidean", 2, False, RANK_NEIGHBORS, neighbors=neighbors)
     labels, n = np.minimum(codes, np.uint32(n_classes)), len(codes)
+    threads = runner(n_jobs, n, faster_graph(RANK_NEIGHBORS))
     classes, shares, dissenters, point = _core.rank_votes(
-        check_points(X), labels, n_classes, options, runner(n_jobs, n)
+        check_points(X), labels, n_classes, options, threads
     )
     tables = classes.reshape(n, -1), shares.reshape(n, -1), dissenters.reshape(n, -1)
     return Votes(*tables, point, n_classes)

@@ -233,7 +233,7 @@ def _silhouettes(
     if issparse(rows) or kwds or metric not in _CORE_METRICS:
         values = sklearn_metrics.silhouette_samples(rows, codes, metric=metric, **kwds)
         return np.asarray(values, dtype=np.float64)
-    threads = runner(n_jobs, len(codes))
+    threads = runner(n_jobs, len(codes), "silhouette_score takes a sample_size")
     return _core.silhouette_samples(
         check_points(rows), codes, _CORE_METRICS[metric], threads
     )

@@ -8,7 +8,8 @@ use rayon::prelude::*;
 
 use super::Clusters;
 use crate::execution::vectorized;
-use crate::matrix::{LARGEST_EXPONENT, Real, scale_to, with_values};
+use crate::matrix::{Real, scale_to, with_values};
+use crate::rows::LARGEST_EXPONENT;
 use crate::{Execution, Matrix, Result};
 
 /// The columns handled at once.

@@ -5,7 +5,7 @@ mod pairwise;
 mod silhouette;
 
 pub use centroid::{calinski_harabasz_score, davies_bouldin_score};
-pub use silhouette::silhouette_samples;
+pub use silhouette::{cluster_distance_sums, silhouette_samples};
 
 use std::borrow::Cow;
 

@@ -4,7 +4,9 @@ use rayon::prelude::*;
 
 use super::Clusters;
 use super::pairwise::Sorted;
-use crate::matrix::{scale_to, unit_rows};
+use crate::error::require;
+use crate::matrix::{one_label_per_row, scale_to};
+use crate::rows::Rows;
 use crate::space::Dissimilarities;
 use crate::{Execution, Matrix, Metric, Result};
 
@@ -21,17 +23,32 @@ pub fn silhouette_samples(
     execution: &Execution,
 ) -> Result<Vec<f64>> {
     let clusters = Clusters::new(labels, x.n_rows())?;
-    match metric {
-        Metric::Euclidean => Sorted::new(x, &clusters, true)?.silhouettes(execution),
-        // Between unit rows, the squared distance is twice the cosine distance.
-        Metric::Cosine => Sorted::new(
-            Matrix::new(&unit_rows(x)?, x.n_columns())?,
-            &clusters,
-            false,
-        )?
-        .silhouettes(execution),
-        Metric::Precomputed => precomputed(x, &clusters, execution),
+    if metric == Metric::Precomputed {
+        return precomputed(x, &clusters, execution);
     }
+    Sorted::new(&Rows::new(x, metric)?, &clusters.labels, metric)
+        .silhouettes(&clusters.sizes, execution)
+}
+
+/// For each row of `x`, its sum of distances to the `reference` rows of each of `n_clusters`
+/// clusters, row-major. Silhouettes of data that is held in parts are built from these.
+///
+/// # Errors
+/// If an argument is malformed, the metric is precomputed, or the call is cancelled.
+pub fn cluster_distance_sums(
+    x: Matrix,
+    (reference, labels): (Matrix, &[u32]),
+    n_clusters: usize,
+    metric: Metric,
+    execution: &Execution,
+) -> Result<Vec<f64>> {
+    one_label_per_row(labels, reference.n_rows())?;
+    require!(
+        labels.iter().all(|&label| (label as usize) < n_clusters),
+        "every label must be below n_clusters"
+    );
+    let (known, new) = Rows::pair(reference, x, metric)?;
+    Sorted::new(&known, labels, metric).sums_from(&new, n_clusters, execution)
 }
 
 /// A row's mean distances, taken one cluster after another.

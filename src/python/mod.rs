@@ -59,6 +59,43 @@ mod _core {
         Ok(csr_arrays(py, (found.indptr, found.indices, found.lengths)))
     }
 
+    /// A block's part of a distributed search for nearest neighbours.
+    #[pyfunction]
+    fn nearest_neighbors<'py>(
+        py: Python<'py>,
+        x: Features,
+        reference: Features,
+        k: usize,
+        metric: Metric,
+        runner: &Runner,
+    ) -> PyResult<CsrArrays<'py>> {
+        let (x, reference) = (x.matrix()?, reference.matrix()?);
+        let found = runner.run(py, |execution| {
+            crate::nearest_neighbors(x, reference, k, metric, execution)
+        })?;
+        Ok(csr_arrays(py, (found.indptr, found.indices, found.lengths)))
+    }
+
+    /// A block's part of a distributed silhouette. The result is flat.
+    #[pyfunction]
+    fn cluster_distance_sums<'py>(
+        py: Python<'py>,
+        x: Features,
+        reference: (Features<'py>, Labels<'py>),
+        n_clusters: usize,
+        metric: Metric,
+        runner: &Runner,
+    ) -> PyResult<Array<'py, f64>> {
+        let (x, reference) = (
+            x.matrix()?,
+            (reference.0.matrix()?, reference.1.as_slice()?),
+        );
+        let sums = runner.run(py, |execution| {
+            crate::cluster_distance_sums(x, reference, n_clusters, metric, execution)
+        })?;
+        Ok(sums.into_pyarray(py))
+    }
+
     /// See `gabriq.quality_samples`.
     #[pyfunction]
     fn quality_samples<'py>(
@@ -84,18 +121,27 @@ mod _core {
         Ok(quality?.into_pyarray(py))
     }
 
-    /// `quality_samples` on a graph built earlier.
+    /// `quality_samples` on a graph built earlier, of rows or of the distinct `points` among them.
     #[pyfunction]
+    #[pyo3(signature = (graph, labels, method, runner, points=None))]
     fn quality_samples_on<'py>(
         py: Python<'py>,
         graph: Csr,
         labels: Labels,
         method: Method,
         runner: &Runner,
+        points: Option<Labels>,
     ) -> PyResult<Array<'py, f64>> {
         let (build, labels) = (graph.builder()?, labels.as_slice()?);
-        let quality = runner.run(py, |execution| {
-            crate::quality_samples_on(&build()?, labels, method, execution)
+        let points = points
+            .as_ref()
+            .map(|points| points.as_slice())
+            .transpose()?;
+        let quality = runner.run(py, |execution| match points {
+            None => crate::quality_samples_on(&build()?, labels, method, execution),
+            Some(points) => {
+                crate::quality_samples_on_points(&build()?, points, labels, method, execution)
+            }
         })?;
         Ok(quality.into_pyarray(py))
     }

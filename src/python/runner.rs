@@ -10,19 +10,22 @@ use crate::{Error, Execution, Result, Search, SimdLevel};
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// The resources of a call. All but the thread count are there for tests and benchmarks.
+/// The resources of a call. The search, SIMD level and memory are there for tests and benchmarks.
 #[pyclass(frozen, module = "gabriq._core")]
 pub(super) struct Runner {
     n_threads: usize,
     execution: Execution,
+    /// Called now and then with the steps done and the steps in all, and with none at the end.
+    observer: Option<Py<PyAny>>,
 }
 
 #[pymethods]
 impl Runner {
     #[new]
-    #[pyo3(signature = (n_threads, *, search=None, simd_level=0, working_memory=None))]
+    #[pyo3(signature = (n_threads, observer=None, *, search=None, simd_level=0, working_memory=None))]
     fn new(
         n_threads: usize,
+        observer: Option<Py<PyAny>>,
         search: Option<Search>,
         simd_level: usize,
         working_memory: Option<usize>,
@@ -38,12 +41,13 @@ impl Runner {
         Ok(Self {
             n_threads,
             execution,
+            observer,
         })
     }
 }
 
 impl Runner {
-    /// Runs `work` without the GIL, and cancels it if a signal handler raises.
+    /// Runs `work` without the GIL, and cancels it if a signal handler or the observer raises.
     pub fn run<T: Send>(
         &self,
         py: Python<'_>,
@@ -57,10 +61,16 @@ impl Runner {
             PyOSError::new_err(format!("cannot start threads ({error}); lower n_jobs"))
         })?;
         let execution = &Execution {
-            cancelled: Default::default(),
+            progress: Default::default(),
             ..self.execution.clone()
         };
-        py.detach(|| {
+        let watch = |py: Python| {
+            py.check_signals()?;
+            self.observer.as_ref().map_or(Ok(()), |observer| {
+                observer.call1(py, (execution.progress.steps(),)).map(drop)
+            })
+        };
+        let result = py.detach(|| {
             pool.in_place_scope(|scope| {
                 let (sender, receiver) = mpsc::channel();
                 scope.spawn(move |_| drop(sender.send(work(execution))));
@@ -71,14 +81,16 @@ impl Runner {
                         // The work panicked, and the scope passes that on.
                         Err(RecvTimeoutError::Disconnected) => return Err(Error::Cancelled.into()),
                         Err(RecvTimeoutError::Timeout) => {
-                            let signals = Python::try_attach(|py| py.check_signals());
-                            signals
-                                .unwrap_or(Ok(()))
-                                .inspect_err(|_| execution.cancel())?;
+                            let watched = Python::try_attach(watch).unwrap_or(Ok(()));
+                            watched.inspect_err(|_| execution.progress.cancel())?;
                         }
                     }
                 }
             })
-        })
+        });
+        if let Some(observer) = &self.observer {
+            observer.call1(py, (py.None(),))?;
+        }
+        result
     }
 }

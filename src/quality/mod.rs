@@ -14,8 +14,8 @@ use rayon::prelude::*;
 use crate::error::require;
 use crate::matrix::one_label_per_row;
 use crate::rule::TIE;
-use crate::search::Searcher;
-use crate::space::{Copies, Space};
+use crate::search::{Searcher, arrange};
+use crate::space::Copies;
 use crate::{Error, Execution, Graph, GraphOptions, Matrix, Result};
 use election::Election;
 pub use reference::quality_samples_against;
@@ -51,9 +51,8 @@ pub fn quality_samples(
     options: &GraphOptions,
     execution: &Execution,
 ) -> Result<Vec<f64>> {
-    options.validate(x.n_rows())?;
     check_labels(labels, x.n_rows())?;
-    let (space, copies) = Space::new(x, options.metric, execution)?;
+    let (space, copies) = arrange(x, options, execution)?;
     let tally = Tally::new(&compact(labels), &copies);
     let scores = if method == Method::Rank {
         let (graph, lengths) = point_graph(&space, &copies, options, execution)?;
@@ -84,21 +83,63 @@ pub fn quality_samples_on(
     execution: &Execution,
 ) -> Result<Vec<f64>> {
     check_labels(labels, graph.n_rows())?;
+    score_graph(
+        graph,
+        &Copies::none(graph.n_rows()),
+        labels,
+        method,
+        execution,
+    )
+}
+
+/// [`quality_samples_on`] a graph of distinct points, where `points` names each row's vertex.
+///
+/// # Errors
+/// Also unless every vertex, and no other number, is in `points`.
+pub fn quality_samples_on_points(
+    graph: &Graph,
+    points: &[u32],
+    labels: &[u32],
+    method: Method,
+    execution: &Execution,
+) -> Result<Vec<f64>> {
+    check_labels(labels, points.len())?;
+    let (n, copies) = (graph.n_rows(), Copies::from_points(points, graph.n_rows()));
+    require!(
+        points.iter().all(|&point| (point as usize) < n)
+            && (0..n).all(|point| copies.count(point) > 0),
+        "every row must name a vertex of the graph, and every vertex must have a row"
+    );
+    score_graph(
+        &graph.with_loops(|point| copies.count(point) > 1),
+        &copies,
+        labels,
+        method,
+        execution,
+    )
+}
+
+fn score_graph(
+    graph: &Graph,
+    copies: &Copies,
+    labels: &[u32],
+    method: Method,
+    execution: &Execution,
+) -> Result<Vec<f64>> {
     require!(
         method == Method::Count || graph.lengths.is_some(),
         "this method needs edge lengths, and the graph has none; build it with mode=\"distance\""
     );
     let lengths = graph.lengths.as_deref().unwrap_or_default();
-    let copies = Copies::none(graph.n_rows());
-    let tally = Tally::new(&compact(labels), &copies);
+    let tally = Tally::new(&compact(labels), copies);
     let scores = if method == Method::Rank {
-        let weights = Weights::new(graph, lengths, &copies, execution)?;
+        let weights = Weights::new(graph, lengths, copies, execution)?;
         Election::new(&weights, &tally, execution)?.scores(execution)?
     } else {
-        let shares = Shares::new(method, &tally, &copies);
+        let shares = Shares::new(method, &tally, copies);
         (0..graph.n_rows()).into_par_iter().try_for_each(|row| {
             let neighbors = graph.neighbors(row);
-            let earlier = &neighbors[..neighbors.partition_point(|&other| (other as usize) < row)];
+            let earlier = &neighbors[..neighbors.partition_point(|&other| other as usize <= row)];
             shares.add(row, earlier, |at| lengths[graph.indptr[row] + at]);
             execution.check()
         })?;

@@ -10,7 +10,7 @@ use super::tally::Tally;
 use super::weights::{Weights, point_graph};
 use crate::error::require;
 use crate::graph::fill_rows;
-use crate::space::Space;
+use crate::search::arrange;
 use crate::{Execution, GraphOptions, Matrix, Result};
 
 /// What the other rows say of each row. The tables are row-major.
@@ -48,14 +48,13 @@ pub fn rank_votes(
     options: &GraphOptions,
     execution: &Execution,
 ) -> Result<Votes> {
-    options.validate(x.n_rows())?;
     check_labels(labels, x.n_rows())?;
     require!(
         (1..=labels.len()).contains(&(n_classes as usize))
             && labels.iter().all(|&label| label <= n_classes),
         "n_classes must be from 1 to the number of rows, and no label may exceed it"
     );
-    let (space, copies) = Space::new(x, options.metric, execution)?;
+    let (space, copies) = arrange(x, options, execution)?;
     let (graph, lengths) = point_graph(&space, &copies, options, execution)?;
     let weights = Weights::new(&graph, &lengths, &copies, execution)?;
     drop((space, lengths));

@@ -1,25 +1,18 @@
-//! The graph under `max_neighbors`.
-//!
-//! A blocker of `(i, j)` is nearer to `i` than `j` is, so the list of `i`'s nearest points
-//! decides all of that list's edges exactly.
+//! The graph under `max_neighbors`: each point's edges to its nearest points.
 
 use std::ops::Range;
 
-use fearless_simd::{f64x8, prelude::*};
 use rayon::prelude::*;
 
 use super::Searcher;
+use super::judge::{Judge, TIED_AT_CUT};
 use super::shortlist::Shortlist;
 use crate::Result;
 use crate::edges::{Edges, Sink};
 use crate::execution::vectorized;
-use crate::kernel::{Lanes, bits, differences, low_bits, transpose};
 use crate::memory::Meter;
-use crate::rule::{FARTHEST_BLOCKER, TIE, UNDERFLOW};
-use crate::space::{ALIGNMENT, Space};
-
-/// A squared distance within this factor of the last one wanted is tied with it.
-const TIED_AT_CUT: f64 = 1.0 + 2.0 * TIE;
+use crate::rule::FARTHEST_BLOCKER;
+use crate::space::ALIGNMENT;
 
 /// Shortlists must reach this factor beyond the squared distance of the last one wanted.
 pub(super) const LIST_REACH: f64 = TIED_AT_CUT * FARTHEST_BLOCKER;
@@ -41,6 +34,11 @@ pub(super) trait Nearest: Sync {
         scratch: &mut Self::Scratch,
         lists: &mut [Shortlist],
     );
+
+    /// For each point, if known, a squared distance within which it has no neighbour.
+    fn floors(&self) -> &[f64] {
+        &[]
+    }
 }
 
 /// Sends every edge to `sink`.
@@ -101,135 +99,20 @@ fn search<N: Nearest, T: Send>(
             Judge::default(),
         )
     };
+    let progress = searcher.execution.begin(points.len());
     let firsts = points.clone().into_par_iter().step_by(GROUP);
     let groups = firsts.map_init(scratch, |(scratch, lists, judge), first| {
         let lists = &mut lists[..GROUP.min(points.end - first)];
         nearest.shortlists(searcher, first, wanted, scratch, lists);
         let mut edges = Edges::default();
         for (point, list) in (first..).zip(&*lists) {
-            vectorized!(searcher.execution, simd => judge.decide(simd, searcher, point, k, list));
+            vectorized!(searcher.execution, simd => judge.decide(simd, searcher, nearest.floors(), point, k, list));
             searcher.execution.check()?;
             edges.extend(point, judge.survivors.iter().copied());
         }
+        progress.advance(lists.len())?;
         edges.shrink_to_fit();
         take(edges)
     });
     groups.collect()
-}
-
-/// Applies the rule within one point's list.
-#[derive(Default)]
-struct Judge {
-    /// Squared distances with their points, nearest first.
-    list: Vec<(f64, u32)>,
-    block: Vec<Lanes<[f64; 8]>>,
-    survivors: Vec<u32>,
-}
-
-impl Judge {
-    /// Fills `survivors`, in increasing order.
-    #[inline(always)]
-    fn decide<S: Simd>(
-        &mut self,
-        simd: S,
-        searcher: &Searcher,
-        point: usize,
-        k: usize,
-        shortlist: &Shortlist,
-    ) {
-        self.list.clear();
-        for (_, other) in shortlist.iter() {
-            self.list
-                .push((searcher.space.squared(point, other as usize), other));
-        }
-        self.list
-            .sort_unstable_by_key(|&(squared, _)| squared.to_bits());
-        let n_copies = usize::from(
-            point >= searcher.space.len()
-                && self
-                    .list
-                    .first()
-                    .is_some_and(|&(squared, _)| squared == 0.0),
-        );
-        let last = self.list.get(k + n_copies - 1);
-        let cut = last.map_or(f64::INFINITY, |&(squared, _)| squared * TIED_AT_CUT);
-        let n_candidates = self.list.partition_point(|&(squared, _)| squared <= cut);
-
-        self.survivors.clear();
-        for first in (0..n_candidates).step_by(8) {
-            if searcher.execution.check().is_ok() {
-                let alive =
-                    self.unblocked(simd, searcher, point, first..n_candidates.min(first + 8));
-                self.survivors
-                    .extend(bits(alive).map(|lane| self.list[first + lane].1));
-            }
-        }
-        self.survivors.sort_unstable();
-    }
-
-    /// Which of up to eight consecutive members of the list no member blocks.
-    #[inline(always)]
-    fn unblocked<S: Simd>(
-        &mut self,
-        simd: S,
-        searcher: &Searcher,
-        point: usize,
-        range: Range<usize>,
-    ) -> u64 {
-        let (space, rule) = (searcher.space, &searcher.rule);
-        let candidates = &self.list[range];
-        let candidate = |lane: usize| candidates[lane.min(candidates.len() - 1)];
-        let mut tolerance = 10.0 * TIE;
-        if let Space::Coordinates(points) = space {
-            self.block.resize(points.dimension, Lanes([0.0; 8]));
-            transpose(
-                candidates
-                    .iter()
-                    .map(|&(_, other)| points.row(other as usize)),
-                &mut self.block,
-            );
-            // Each squared distance is off by at most `dimension + 2` roundings.
-            tolerance += 4.0 * (points.dimension + 2) as f64 * f64::EPSILON;
-        }
-        let lengths = f64x8::from_fn(simd, |lane| candidate(lane).0);
-        let (low, high) = (
-            lengths * (1.0 - tolerance) - UNDERFLOW,
-            lengths * (1.0 + tolerance) + UNDERFLOW,
-        );
-
-        let mut alive = low_bits(candidates.len());
-        for witnesses in self.list.chunks(4) {
-            if alive & high.simd_ge(witnesses[0].0).to_bitmask() == 0 {
-                break;
-            }
-            let witnesses: [_; 4] =
-                std::array::from_fn(|at| witnesses[at.min(witnesses.len() - 1)]);
-            let far_arms: [f64x8<S>; 4] = match space {
-                Space::Coordinates(points) => differences(
-                    simd,
-                    witnesses.map(|(_, k)| points.row(k as usize)),
-                    &self.block,
-                ),
-                Space::Precomputed(_) => witnesses.map(|(_, k)| {
-                    f64x8::from_fn(simd, |lane| {
-                        space.squared(k as usize, candidate(lane).1 as usize)
-                    })
-                }),
-            };
-            for ((arm, witness), far_arm) in witnesses.into_iter().zip(far_arms) {
-                alive &= !(far_arm + arm).simd_lt(low).to_bitmask();
-                let least = if rule.is_ball() {
-                    far_arm + arm
-                } else {
-                    far_arm.max(arm)
-                };
-                for lane in bits(alive & least.simd_le(high).to_bitmask()) {
-                    if space.blocks(rule, point, candidates[lane].1 as usize, witness as usize) {
-                        alive &= !(1 << lane);
-                    }
-                }
-            }
-        }
-        alive
-    }
 }

@@ -2,6 +2,8 @@
 
 mod bounded;
 mod given;
+mod judge;
+mod plan;
 mod shortlist;
 mod tiles;
 mod tree;
@@ -16,7 +18,8 @@ use crate::rule::Rule;
 use crate::space::{Copies, Space};
 use crate::{Candidates, Execution, GraphOptions, Result, Search};
 use given::Given;
-use tiles::Tiles;
+pub(crate) use plan::arrange;
+use tiles::{Mutual, Tiles};
 use tree::Tree;
 
 pub(crate) struct Searcher<'a> {
@@ -28,6 +31,8 @@ pub(crate) struct Searcher<'a> {
     candidates: Option<Candidates<'a>>,
     /// There is none without coordinates, and no need for one with candidates.
     tree: Option<Tree<'a>>,
+    /// Whether a bounded search skips the rule, and so finds plain nearest neighbours.
+    keeps_blocked: bool,
     pub execution: &'a Execution,
 }
 
@@ -46,12 +51,20 @@ impl<'a> Searcher<'a> {
             max_neighbors: options.max_neighbors.filter(|&k| k < most_neighbors),
             candidates: options.candidates,
             tree: match space {
-                Space::Coordinates(points) if options.candidates.is_none() => {
-                    Some(Tree::new(points))
-                }
+                Space::Coordinates(points) if options.candidates.is_none() => Tree::new(points),
                 _ => None,
             },
+            keeps_blocked: false,
             execution,
+        }
+    }
+
+    /// Finds the `k` nearest points, with their ties, whether or not they are blocked.
+    pub fn nearest(self, k: usize) -> Self {
+        Self {
+            max_neighbors: Some(k.min(self.space.len())),
+            keeps_blocked: true,
+            ..self
         }
     }
 
@@ -80,7 +93,15 @@ impl<'a> Searcher<'a> {
             (Some(tree), None) => tree.edges(&self.rule, self.execution, sink),
             (None, None) => tiles().edges(&self.rule, self.typical_degree()?, sink),
             (Some(tree), Some(k)) => bounded::edges(self, k, tree, sink),
-            (None, Some(k)) => bounded::edges(self, k, &tiles(), sink),
+            (None, Some(k)) => match self.space {
+                Space::Coordinates(points) if self.is_large(k) => bounded::edges(
+                    self,
+                    k,
+                    &Mutual::new(self.space, points, k, self.execution)?,
+                    sink,
+                ),
+                _ => bounded::edges(self, k, &tiles(), sink),
+            },
         }
     }
 
@@ -108,6 +129,12 @@ impl<'a> Searcher<'a> {
             (None, Some(k)) => bounded::attach(self, k, &tiles(), sink),
         }?;
         Ok(std::mem::take(&mut locked(&results)))
+    }
+
+    /// Whether halving the distances repays lists that take more offers (`benches/graph.rs`).
+    fn is_large(&self, k: usize) -> bool {
+        let values = self.space.len() * self.space.dimension();
+        values > 12_000 * k || 8 * values > self.execution.working_memory / 64
     }
 
     fn chosen_tree(&self) -> Option<&Tree<'a>> {

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use rayon::prelude::*;
 
-use crate::matrix::Real;
+use crate::rows::Rows;
 
 /// The rows that each distinct point stands for.
 pub(crate) struct Copies {
@@ -26,22 +26,25 @@ impl Copies {
     ///
     /// The points come in an order set by their values alone, so that nothing built on it
     /// depends on the order of the rows.
-    pub fn find<T: Real>(values: &[T], n_columns: usize, scale: f64) -> Self {
+    pub fn find(rows: &Rows) -> Self {
         // Adding zero turns -0.0 into 0.0.
+        let word = |value: f64| (value + 0.0).to_bits();
         let words = |row: u32| {
-            let row = &values[row as usize * n_columns..][..n_columns];
-            row.iter()
-                .map(|&value| (value.widen() * scale + 0.0).to_bits())
+            (0..rows.dimension()).map(move |column| word(rows.get(row as usize, column)))
         };
         let compare = |a: u64, b: u64| match (a >> 32).cmp(&(b >> 32)) {
             Ordering::Equal => words(a as u32).cmp(words(b as u32)),
             unequal => unequal,
         };
-        let n = (values.len() / n_columns) as u32;
-        let mut keys: Vec<u64> = (0..n)
-            .into_par_iter()
-            .map(|row| hash(words(row)) << 32 | u64::from(row))
-            .collect();
+        let n = rows.len() as u32;
+        let keys = (0..n).into_par_iter().map_init(
+            || vec![0.0; rows.dimension()],
+            |values, row| {
+                rows.read(row as usize, values);
+                hash(values.iter().copied().map(word)) << 32 | u64::from(row)
+            },
+        );
+        let mut keys: Vec<u64> = keys.collect();
         keys.par_sort_unstable();
         keys.par_chunk_by_mut(|a, b| a >> 32 == b >> 32)
             .filter(|same_hash| same_hash.len() > 1)
@@ -58,6 +61,19 @@ impl Copies {
         Self {
             starts,
             rows: keys.par_iter().map(|&key| key as u32).collect(),
+        }
+    }
+
+    /// The groups given by each row's point, which must be below `n_points`.
+    pub fn from_points(points: &[u32], n_points: usize) -> Self {
+        let mut rows: Vec<u32> = (0..points.len() as u32).collect();
+        rows.par_sort_by_key(|&row| points[row as usize]);
+        let start = |point: usize| {
+            rows.partition_point(|&row| (points[row as usize] as usize) < point) as u32
+        };
+        Self {
+            starts: (0..=n_points).into_par_iter().map(start).collect(),
+            rows,
         }
     }
 
@@ -106,6 +122,7 @@ impl Copies {
     /// One row for each point.
     pub fn first_rows(&self) -> Vec<u32> {
         (0..self.n_points())
+            .into_par_iter()
             .map(|point| self.rows(point)[0])
             .collect()
     }

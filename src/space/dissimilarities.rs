@@ -4,8 +4,8 @@ use rayon::prelude::*;
 
 use super::Copies;
 use crate::error::require;
-use crate::matrix::{LARGEST_EXPONENT, scale_to, with_values};
-use crate::{Execution, Matrix, Result};
+use crate::rows::Rows;
+use crate::{Execution, Matrix, Metric, Result};
 
 /// The relative asymmetry that is put down to rounding; single precision stays within it.
 const ROUNDING: f64 = 1e-5;
@@ -22,9 +22,8 @@ pub(crate) struct Dissimilarities<'a> {
 impl<'a> Dissimilarities<'a> {
     pub(super) fn new(matrix: Matrix<'a>, execution: &Execution) -> Result<(Self, Copies)> {
         let largest = Self::check(matrix, true, execution)?;
-        let scale = scale_to(largest, LARGEST_EXPONENT);
-        let copies =
-            with_values!(matrix, values => Copies::find(values, matrix.n_columns(), scale));
+        let source = Rows::new(matrix, Metric::Precomputed)?;
+        let (copies, scale) = (Copies::find(&source), source.scale);
         // The matrix is read in place, which is fastest in its own order.
         let mut rows = copies.first_rows();
         rows.sort_unstable();

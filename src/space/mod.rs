@@ -9,62 +9,53 @@ pub(crate) use copies::Copies;
 pub(crate) use dissimilarities::Dissimilarities;
 pub(crate) use points::{ALIGNMENT, Points};
 
-use crate::error::require;
 use crate::kernel::squared_distance;
-use crate::matrix::unit_rows;
+use crate::rows::Rows;
 use crate::rule::Rule;
 use crate::{Execution, Matrix, Metric, Result};
 
 pub(crate) enum Space<'a> {
-    Coordinates(Points),
+    Coordinates(Points<'a>),
     Precomputed(Dissimilarities<'a>),
 }
 
 impl<'a> Space<'a> {
-    /// Checks `x` and collapses its copies.
-    pub fn new(x: Matrix<'a>, metric: Metric, execution: &Execution) -> Result<(Self, Copies)> {
-        if metric == Metric::Precomputed {
-            let (matrix, copies) = Dissimilarities::new(x, execution)?;
-            return Ok((Self::Precomputed(matrix), copies));
-        }
-        let (space, copies, _) = Self::coordinates(x, None, metric, execution)?;
-        Ok((space, copies))
+    /// The distinct rows, with the rows that each stands for.
+    pub fn coordinates(
+        rows: Rows<'a>,
+        in_place: bool,
+        execution: &Execution,
+    ) -> Result<(Self, Copies)> {
+        let (points, copies) = Points::new(rows, in_place, execution)?;
+        Ok((Self::Coordinates(points), copies))
     }
 
-    /// [`Space::new`] with queries, whose copies come last.
+    pub fn precomputed(x: Matrix<'a>, execution: &Execution) -> Result<(Self, Copies)> {
+        let (matrix, copies) = Dissimilarities::new(x, execution)?;
+        Ok((Self::Precomputed(matrix), copies))
+    }
+
+    /// [`Space::coordinates`] with queries, whose copies come last.
     pub fn with_queries(
-        x: Matrix,
+        x: Matrix<'a>,
         queries: Matrix,
         metric: Metric,
         execution: &Execution,
     ) -> Result<(Self, Copies, Copies)> {
-        require!(
-            metric != Metric::Precomputed,
-            "new rows need coordinates, so the metric cannot be \"precomputed\""
-        );
-        require!(
-            x.n_columns() == queries.n_columns(),
-            "X has {} columns but the reference rows have {}; give both the same columns",
-            queries.n_columns(),
-            x.n_columns()
-        );
-        Self::coordinates(x, Some(queries), metric, execution)
+        let (rows, query_rows) = Rows::pair(x, queries, metric)?;
+        let (mut points, copies) = Points::new(rows, false, execution)?;
+        let (queries, query_copies) = Points::new(query_rows, false, execution)?;
+        points.append(&queries);
+        Ok((Self::Coordinates(points), copies, query_copies))
     }
 
-    fn coordinates(
-        x: Matrix,
-        queries: Option<Matrix>,
-        metric: Metric,
-        execution: &Execution,
-    ) -> Result<(Self, Copies, Copies)> {
-        if metric == Metric::Cosine {
-            let (units, query_units) = (unit_rows(x)?, queries.map(unit_rows).transpose()?);
-            let view = |units| Matrix::new(units, x.n_columns());
-            let queries = query_units.as_deref().map(view).transpose()?;
-            return Self::coordinates(view(&units)?, queries, Metric::Euclidean, execution);
+    /// The number of coordinates, which is zero for a precomputed matrix.
+    #[inline(always)]
+    pub fn dimension(&self) -> usize {
+        match self {
+            Self::Coordinates(points) => points.dimension,
+            Self::Precomputed(_) => 0,
         }
-        let (points, copies, query_copies) = Points::new(x, queries, execution)?;
-        Ok((Self::Coordinates(points), copies, query_copies))
     }
 
     /// The numbers of the queries, which follow those of the points.
@@ -87,7 +78,11 @@ impl<'a> Space<'a> {
     #[inline(always)]
     pub fn squared(&self, i: usize, j: usize) -> f64 {
         match self {
-            Self::Coordinates(points) => squared_distance(points.row(i), points.row(j)),
+            Self::Coordinates(points) => points.with(
+                [i, j],
+                #[inline(always)]
+                |[i, j]| squared_distance(i, j),
+            ),
             Self::Precomputed(matrix) => matrix.get(i, j) * matrix.get(i, j),
         }
     }
@@ -105,7 +100,7 @@ impl<'a> Space<'a> {
     #[inline(always)]
     pub fn distance(&self, i: usize, j: usize) -> f64 {
         let scale = match self {
-            Self::Coordinates(points) => points.scale,
+            Self::Coordinates(points) => points.scale(),
             Self::Precomputed(matrix) => matrix.scale,
         };
         self.scaled_distance(i, j) / scale
@@ -118,7 +113,7 @@ impl<'a> Space<'a> {
             && k != j
             && match self {
                 Self::Coordinates(points) => {
-                    rule.blocks(points.row(i), points.row(j), points.row(k))
+                    points.with([i, j, k], |[i, j, k]| rule.blocks(i, j, k))
                 }
                 Self::Precomputed(matrix) => {
                     rule.blocks_by_distances(matrix.get(i, j), matrix.get(i, k), matrix.get(j, k))

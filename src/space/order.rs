@@ -6,8 +6,8 @@
 
 use rayon::prelude::*;
 
-use crate::Execution;
-use crate::matrix::Real;
+use crate::rows::Rows;
+use crate::{Execution, Result};
 
 /// Cells of this many points are not split.
 const SMALLEST_CELL: usize = 8;
@@ -24,11 +24,9 @@ const KEYS: usize = 3;
 /// Keys that have narrowed to this share of their first variance no longer resolve a cell.
 const RESOLUTION: f64 = 1e-9;
 
-pub(super) struct Splitter<'a, T> {
-    pub values: &'a [T],
-    pub n_columns: usize,
-    pub scale: f64,
-    pub execution: &'a Execution,
+struct Splitter<'a> {
+    rows: &'a Rows<'a>,
+    execution: &'a Execution,
 }
 
 /// A row with its cell's widest columns, which spare most splits a cache miss per row.
@@ -38,23 +36,21 @@ struct Entry {
     row: u32,
 }
 
-impl<T: Real> Splitter<'_, T> {
-    /// `rows` in k-d order, or in some order if the call was cancelled.
-    pub fn sorted(&self, rows: Vec<u32>) -> Vec<u32> {
-        let entries = rows.into_par_iter().map(|row| Entry {
+/// The `chosen` rows in k-d order.
+pub(super) fn k_d_order(rows: &Rows, chosen: Vec<u32>, execution: &Execution) -> Result<Vec<u32>> {
+    let mut entries: Vec<_> = chosen
+        .into_par_iter()
+        .map(|row| Entry {
             keys: [0.0; KEYS],
             row,
-        });
-        let mut entries: Vec<_> = entries.collect();
-        self.split(&mut entries, f32::INFINITY, &mut Vec::new());
-        entries.into_par_iter().map(|entry| entry.row).collect()
-    }
+        })
+        .collect();
+    Splitter { rows, execution }.split(&mut entries, f32::INFINITY, &mut Vec::new());
+    execution.check()?;
+    Ok(entries.into_par_iter().map(|entry| entry.row).collect())
+}
 
-    #[inline(always)]
-    fn row(&self, entry: &Entry) -> &[T] {
-        &self.values[entry.row as usize * self.n_columns..][..self.n_columns]
-    }
-
+impl Splitter<'_> {
     /// Once no key's variance exceeds `floor`, another column may be the widest.
     fn split(&self, cell: &mut [Entry], mut floor: f32, moments: &mut Vec<f64>) {
         if cell.len() <= SMALLEST_CELL || self.execution.check().is_err() {
@@ -92,14 +88,12 @@ impl<T: Real> Splitter<'_, T> {
                 0.0
             }
         });
-        let origin = self.row(&cell[0]);
+        let origin = widest.map(|(column, _)| self.rows.get(cell[0].row as usize, column));
         let load = |entry: &mut Entry| {
-            let row = self.row(entry);
-            entry.keys = std::array::from_fn(|key| {
-                let column = widest[key].0;
-                let offset = row[column].widen() * self.scale - origin[column].widen() * self.scale;
-                ((offset * magnifications[key]) as f32).clamp(-1e18, 1e18) + 0.0
-            });
+            for key in 0..KEYS {
+                let offset = self.rows.get(entry.row as usize, widest[key].0) - origin[key];
+                entry.keys[key] = ((offset * magnifications[key]) as f32).clamp(-1e18, 1e18) + 0.0;
+            }
         };
         if cell.len() > PARALLEL_CELL {
             cell.par_iter_mut()
@@ -114,14 +108,20 @@ impl<T: Real> Splitter<'_, T> {
     /// The columns in which a sample of the cell varies most, with their variances.
     fn widest_columns(&self, cell: &[Entry], moments: &mut Vec<f64>) -> [(usize, f64); KEYS + 1] {
         moments.clear();
-        moments.resize(2 * self.n_columns, 0.0);
-        let (sums, squares) = moments.split_at_mut(self.n_columns);
-        let origin = self.row(&cell[0]);
+        let d = self.rows.dimension();
+        moments.resize(4 * d, 0.0);
+        let (sums, rest) = moments.split_at_mut(d);
+        let (squares, rest) = rest.split_at_mut(d);
+        let (origin, row) = rest.split_at_mut(d);
+        self.rows.read(cell[0].row as usize, origin);
         for entry in sample(cell) {
-            let offsets = self.row(entry).iter().zip(origin);
-            for ((sum, square), (value, origin)) in sums.iter_mut().zip(&mut *squares).zip(offsets)
+            self.rows.read(entry.row as usize, row);
+            for ((sum, square), (value, origin)) in sums
+                .iter_mut()
+                .zip(&mut *squares)
+                .zip(row.iter().zip(&*origin))
             {
-                let offset = value.widen() * self.scale - origin.widen() * self.scale;
+                let offset = value - origin;
                 *sum += offset;
                 *square += offset * offset;
             }

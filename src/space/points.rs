@@ -1,61 +1,68 @@
 //! Distinct points given by coordinates.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use super::Copies;
-use super::order::Splitter;
-use crate::matrix::{LARGEST_EXPONENT, Real, gather, scale_to, with_values};
-use crate::{Execution, Matrix, Result};
+use super::order::k_d_order;
+use crate::rows::Rows;
+use crate::{Execution, Result};
 
 /// Queries start at a multiple of this, so that they fill panels of their own.
 pub(crate) const ALIGNMENT: usize = 32;
 
-/// Distinct rows in k-d order, scaled by a power of two.
+/// Distinct rows in k-d order.
 ///
 /// Queries may follow the points. They are joined to points, and block nothing.
-pub(crate) struct Points {
-    values: Vec<f64>,
+pub(crate) struct Points<'a> {
+    source: Rows<'a>,
+    storage: Storage,
     len: usize,
     pub queries: Range<usize>,
     pub dimension: usize,
-    pub scale: f64,
 }
 
-impl Points {
-    /// The points of `x` and any `queries`, each with the rows that they stand for.
+enum Storage {
+    Copied(Vec<f64>),
+    /// The source's row for each point.
+    InPlace(Vec<u32>),
+}
+
+impl<'a> Points<'a> {
+    /// The points, with the rows that each stands for.
     pub(super) fn new(
-        x: Matrix,
-        queries: Option<Matrix>,
+        source: Rows<'a>,
+        in_place: bool,
         execution: &Execution,
-    ) -> Result<(Self, Copies, Copies)> {
-        let largest = x
-            .largest()?
-            .max(queries.map_or(Ok(0.0), |queries| queries.largest())?);
-        let (scale, dimension) = (scale_to(largest, LARGEST_EXPONENT), x.n_columns());
-        let (mut values, copies) =
-            with_values!(x, values => arrange(values, dimension, scale, execution))?;
-        let len = copies.n_points();
-        let (mut first_query, mut query_copies) = (len, Copies::none(0));
-        if let Some(queries) = queries {
-            let appended;
-            (appended, query_copies) =
-                with_values!(queries, values => arrange(values, dimension, scale, execution))?;
-            first_query = len.next_multiple_of(ALIGNMENT);
-            (len..first_query).for_each(|_| values.extend_from_within(..dimension));
-            values.extend(appended);
-        }
-        let queries = first_query..first_query + query_copies.n_points();
+    ) -> Result<(Self, Copies)> {
+        let copies = Copies::find(&source);
+        let order = k_d_order(&source, copies.first_rows(), execution)?;
+        let (len, dimension) = (order.len(), source.dimension());
+        let storage = if in_place {
+            Storage::InPlace(order.clone())
+        } else {
+            Storage::Copied(source.gather(&order))
+        };
         Ok((
             Self {
-                values,
+                source,
+                storage,
                 len,
-                queries,
+                queries: len..len,
                 dimension,
-                scale,
             },
-            copies,
-            query_copies,
+            copies.reordered(order),
         ))
+    }
+
+    /// Appends copied points of the same scale and dimension, as queries.
+    pub(super) fn append(&mut self, queries: &Points) {
+        let first = self.len.next_multiple_of(ALIGNMENT);
+        if let Storage::Copied(values) = &mut self.storage {
+            (self.len..first).for_each(|_| values.extend_from_within(..self.dimension));
+            values.extend(queries.copied().unwrap_or_default());
+            self.queries = first..first + queries.len;
+        }
     }
 
     /// The number of points, without the queries.
@@ -63,41 +70,53 @@ impl Points {
         self.len
     }
 
-    /// Consecutive points or queries.
-    #[inline(always)]
-    pub fn rows(&self, range: Range<usize>) -> &[f64] {
-        &self.values[range.start * self.dimension..range.end * self.dimension]
+    pub fn scale(&self) -> f64 {
+        self.source.scale
     }
 
+    /// The points and queries, row-major, unless they are read in place.
     #[inline(always)]
-    pub fn row(&self, point: usize) -> &[f64] {
-        self.row_of_width(point, self.dimension)
+    pub fn copied(&self) -> Option<&[f64]> {
+        match &self.storage {
+            Storage::Copied(values) => Some(values),
+            Storage::InPlace(_) => None,
+        }
     }
 
-    /// [`Points::row`] for a caller that knows the dimension at compile time.
+    /// A point's coordinates, which may be put in `buffer`.
     #[inline(always)]
-    pub fn row_of_width(&self, point: usize, dimension: usize) -> &[f64] {
-        &self.values[point * dimension..][..dimension]
+    pub fn row<'s>(&'s self, point: usize, buffer: &'s mut Vec<f64>) -> &'s [f64] {
+        match &self.storage {
+            Storage::Copied(values) => &values[point * self.dimension..][..self.dimension],
+            Storage::InPlace(rows) => {
+                buffer.resize(self.dimension, 0.0);
+                self.source.read(rows[point] as usize, buffer);
+                buffer
+            }
+        }
     }
-}
 
-fn arrange<T: Real>(
-    values: &[T],
-    n_columns: usize,
-    scale: f64,
-    execution: &Execution,
-) -> Result<(Vec<f64>, Copies)> {
-    let copies = Copies::find(values, n_columns, scale);
-    let order = Splitter {
-        values,
-        n_columns,
-        scale,
-        execution,
+    /// Calls `apply` on the coordinates of up to three points.
+    #[inline(always)]
+    pub fn with<const N: usize, T>(
+        &self,
+        points: [usize; N],
+        apply: impl Fn([&[f64]; N]) -> T,
+    ) -> T {
+        thread_local!(static BUFFERS: RefCell<[Vec<f64>; 3]> = RefCell::default());
+        let mut rows: [&[f64]; N] = [&[]; N];
+        if let Some(values) = self.copied() {
+            for (row, point) in rows.iter_mut().zip(points) {
+                *row = &values[point * self.dimension..][..self.dimension];
+            }
+            return apply(rows);
+        }
+        let mut buffers = BUFFERS.take();
+        for ((row, point), buffer) in rows.iter_mut().zip(points).zip(&mut buffers) {
+            *row = self.row(point, buffer);
+        }
+        let result = apply(rows);
+        BUFFERS.set(buffers);
+        result
     }
-    .sorted(copies.first_rows());
-    execution.check()?;
-    Ok((
-        gather(values, n_columns, &order, scale),
-        copies.reordered(order),
-    ))
 }

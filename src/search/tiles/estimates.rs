@@ -6,13 +6,15 @@
 //! `3 (rho + 2 gamma) D[i,j] + 8 e[i] + 8 e[j]`, covers all three distances of any such witness,
 //! and the test of whether it is within reach of an end.
 
+use std::ops::Range;
+
 use fearless_simd::{f32x16, prelude::*};
 use rayon::prelude::*;
 
 use super::{BLOCK, PANEL};
 use crate::kernel::{Lanes, differences, products, squared_distance, transpose};
 use crate::matrix::scale_to;
-use crate::space::{Dissimilarities, Points, Space};
+use crate::space::{Points, Space};
 
 /// The largest relative error of one rounding.
 const ROUNDING: f32 = f32::EPSILON / 2.0;
@@ -25,190 +27,217 @@ const FLOOR: f32 = 1e-30;
 
 /// Dot products take half the operations of differences, but their error grows with the distance
 /// from the centre. They serve while it is below this share of most short distances.
-const TOLERABLE: f32 = 0.002;
+const TOLERABLE: f64 = 0.002;
 
 pub(super) struct Estimates<'a> {
-    source: Source<'a>,
+    space: &'a Space<'a>,
+    centre: Vec<f64>,
+    /// Takes the space's distances to those of the estimates.
+    pub scale: f64,
+    by_products: bool,
+    /// Each point's squared distance from the centre, padded to whole panels.
+    squared_norms: Vec<f32>,
     /// The share of a squared length in its tolerance.
     pub relative: f32,
-    /// Each point's part of a tolerance, padded to whole panels.
+    /// Each point's part of a tolerance, padded likewise.
     pub slack: Vec<f32>,
 }
 
-enum Source<'a> {
-    Coordinates(Packed),
-    Precomputed {
-        matrix: &'a Dissimilarities<'a>,
-        scale: f64,
-    },
-}
-
-/// Centred points in both layouts that the kernel reads, padded to whole panels.
-struct Packed {
-    dimension: usize,
+/// Consecutive points, centred and rounded, from the start of a block.
+#[derive(Default)]
+pub(super) struct Packed {
+    first: usize,
     rows: Vec<f32>,
     blocks: Vec<Lanes<[f32; BLOCK]>>,
-    squared_norms: Vec<f32>,
-    by_products: bool,
 }
 
 impl<'a> Estimates<'a> {
     pub fn new(space: &'a Space<'a>) -> Self {
         let padded = space.queries().end.next_multiple_of(PANEL);
-        match space {
-            Space::Precomputed(matrix) => Self {
-                source: Source::Precomputed {
-                    matrix,
+        let points = match space {
+            Space::Coordinates(points) => points,
+            Space::Precomputed(matrix) => {
+                return Self {
+                    space,
+                    centre: Vec::new(),
                     scale: scale_to(matrix.largest, LARGEST_EXPONENT),
-                },
-                relative: 32.0 * ROUNDING,
-                slack: vec![FLOOR; padded],
-            },
-            Space::Coordinates(points) => {
-                let mut packed = Packed::new(points, padded);
-                let summation = (points.dimension + 12) as f32 * ROUNDING;
-                packed.by_products = packed.resolves(points.len(), 16.0 * summation);
-                // Differences suffer only the rounding of the inputs, `2 u (|a| + |b|) sqrt(D)`,
-                // which is below `64 u D + u (|a|² + |b|²) / 32`.
-                let (rho, gamma) = if packed.by_products {
-                    (8.0 * ROUNDING, summation)
-                } else {
-                    (summation + 64.0 * ROUNDING, ROUNDING / 16.0)
+                    by_products: false,
+                    squared_norms: Vec::new(),
+                    relative: 32.0 * ROUNDING,
+                    slack: vec![FLOOR; padded],
                 };
-                Self {
-                    relative: 3.0 * (rho + 2.0 * gamma),
-                    slack: packed
-                        .squared_norms
-                        .iter()
-                        .map(|norm| 8.0 * gamma * norm + FLOOR)
-                        .collect(),
-                    source: Source::Coordinates(packed),
-                }
+            }
+        };
+        let (centre, all) = (centre(points), (0..points.queries.end).into_par_iter());
+        let mut norms: Vec<f64> = all
+            .map_init(Vec::new, |buffer, point| {
+                squared_distance(points.row(point, buffer), &centre)
+            })
+            .collect();
+        norms.resize(padded, 0.0);
+        let scale = scale_to(
+            norms.iter().copied().fold(0.0, f64::max).sqrt(),
+            LARGEST_EXPONENT - 1,
+        );
+        let squared_norms: Vec<f32> = norms
+            .iter()
+            .map(|norm| (norm * scale * scale) as f32)
+            .collect();
+
+        let summation = (points.dimension + 12) as f32 * ROUNDING;
+        let sample = (1..points.len()).step_by((points.len() / 64) | 1);
+        let is_blurred = |&point: &usize| {
+            16.0 * f64::from(summation) * norms[point] > TOLERABLE * space.squared(point, point - 1)
+        };
+        let by_products = 8 * sample.clone().filter(is_blurred).count() <= sample.len();
+        // Differences suffer only the rounding of the inputs, `2 u (|a| + |b|) sqrt(D)`, which
+        // is below `64 u D + u (|a|² + |b|²) / 32`.
+        let (rho, gamma) = if by_products {
+            (8.0 * ROUNDING, summation)
+        } else {
+            (summation + 64.0 * ROUNDING, ROUNDING / 16.0)
+        };
+        let slack = squared_norms
+            .iter()
+            .map(|norm| 8.0 * gamma * norm + FLOOR)
+            .collect();
+        Self {
+            space,
+            centre,
+            scale,
+            by_products,
+            squared_norms,
+            relative: 3.0 * (rho + 2.0 * gamma),
+            slack,
+        }
+    }
+
+    /// An estimate from `point`, widened to cover its own error, that of another estimate from
+    /// there, and the ties of a shortlist.
+    #[inline(always)]
+    pub fn widened(&self, point: usize, estimate: f32) -> f32 {
+        (estimate + self.relative * estimate + self.slack[point]).min(f32::MAX)
+    }
+
+    /// Every point and query, in both layouts.
+    pub fn pack_all(&self) -> Packed {
+        let (d, mut packed) = (self.centre.len(), Packed::default());
+        if d > 0 {
+            packed.rows = vec![0.0; self.slack.len() * d];
+            let panels = packed.rows.par_chunks_mut(PANEL * d).enumerate();
+            panels.for_each(|(index, rows)| self.round(index * PANEL, rows));
+            packed.blocks =
+                rayon::iter::repeat_n(Lanes([0.0; BLOCK]), packed.rows.len() / BLOCK).collect();
+            let blocks = packed
+                .blocks
+                .par_chunks_mut(d)
+                .zip(packed.rows.par_chunks(BLOCK * d));
+            blocks.for_each(|(block, rows)| transpose(rows.chunks(d), block));
+        }
+        packed
+    }
+
+    /// Whole blocks of points, as rows.
+    #[inline(always)]
+    pub fn pack_rows(&self, points: Range<usize>, packed: &mut Packed) {
+        packed.first = points.start;
+        packed.rows.resize(
+            points.len().next_multiple_of(BLOCK) * self.centre.len(),
+            0.0,
+        );
+        self.round(points.start, &mut packed.rows);
+    }
+
+    /// Whole blocks of points, in both layouts.
+    pub fn pack_blocks(&self, points: Range<usize>, packed: &mut Packed) {
+        self.pack_rows(points, packed);
+        packed
+            .blocks
+            .resize(packed.rows.len() / BLOCK, Lanes([0.0; BLOCK]));
+        let d = self.centre.len().max(1);
+        for (block, rows) in packed
+            .blocks
+            .chunks_mut(d)
+            .zip(packed.rows.chunks(BLOCK * d))
+        {
+            transpose(rows.chunks(d), block);
+        }
+    }
+
+    #[inline(always)]
+    fn round(&self, first: usize, rows: &mut [f32]) {
+        let (Space::Coordinates(points), mut buffer) = (self.space, Vec::new()) else {
+            return;
+        };
+        for (point, row) in (first..points.queries.end).zip(rows.chunks_exact_mut(points.dimension))
+        {
+            for ((rounded, value), centre) in row
+                .iter_mut()
+                .zip(points.row(point, &mut buffer))
+                .zip(&self.centre)
+            {
+                *rounded = ((value - centre) * self.scale) as f32;
             }
         }
     }
 
-    /// The estimates from each of `rows` to the points of `block`. Padding gives any value.
+    /// The estimates from each of `points` to the points of `block`. Padding gives any value.
     #[inline(always)]
     pub fn tile<S: Simd, const R: usize>(
         &self,
         simd: S,
-        rows: [usize; R],
-        block: usize,
+        (near, points): (&Packed, [usize; R]),
+        (far, block): (&Packed, usize),
     ) -> [f32x16<S>; R] {
-        match &self.source {
-            Source::Coordinates(packed) => packed.tile(simd, rows, block),
-            Source::Precomputed { matrix, scale } => {
-                let mut tile = [f32x16::splat(simd, 0.0); R];
-                for (estimates, row) in tile.iter_mut().zip(rows) {
-                    *estimates = f32x16::load_array(simd, look_up(matrix, *scale, row, block));
-                }
-                tile
+        let d = self.centre.len();
+        if d == 0 {
+            let mut tile = [f32x16::splat(simd, 0.0); R];
+            for (estimates, point) in tile.iter_mut().zip(points) {
+                *estimates = f32x16::load_array(simd, self.look_up(point, block));
             }
+            return tile;
         }
-    }
-}
-
-fn look_up(matrix: &Dissimilarities, scale: f64, row: usize, block: usize) -> [f32; BLOCK] {
-    let last = matrix.len() - 1;
-    std::array::from_fn(|lane| {
-        let distance = matrix.get(row.min(last), (block * BLOCK + lane).min(last)) * scale;
-        (distance * distance) as f32
-    })
-}
-
-impl Packed {
-    fn new(points: &Points, padded: usize) -> Self {
-        let dimension = points.dimension;
-        let centre = centre(points);
-        let values = points.rows(0..points.queries.end);
-        let radii = values
-            .par_chunks(dimension)
-            .map(|row| squared_distance(row, &centre));
-        let scale = scale_to(radii.reduce(|| 0.0, f64::max).sqrt(), LARGEST_EXPONENT - 1);
-
-        let (mut rows, mut squared_norms) = (vec![0.0; padded * dimension], vec![0.0; padded]);
-        let targets = rows.par_chunks_mut(dimension).zip(&mut squared_norms);
-        targets
-            .zip(values.par_chunks(dimension))
-            .for_each(|((row, norm), point)| {
-                for ((rounded, value), centre) in row.iter_mut().zip(point).zip(&centre) {
-                    *rounded = ((value - centre) * scale) as f32;
-                }
-                *norm = row
-                    .iter()
-                    .map(|&value| f64::from(value).powi(2))
-                    .sum::<f64>() as f32;
-            });
-        let mut blocks: Vec<_> =
-            rayon::iter::repeat_n(Lanes([0.0; BLOCK]), padded / BLOCK * dimension).collect();
-        blocks
-            .par_chunks_mut(dimension)
-            .zip(rows.par_chunks(BLOCK * dimension))
-            .for_each(|(block, rows)| {
-                transpose(rows.chunks(dimension), block);
-            });
-        Self {
-            dimension,
-            rows,
-            blocks,
-            squared_norms,
-            by_products: false,
+        let mut rows = [&near.rows[..0]; R];
+        for (row, point) in rows.iter_mut().zip(points) {
+            *row = &near.rows[(point - near.first) * d..][..d];
         }
-    }
-
-    /// Whether an error of `error * |a|²` is small beside most distances between neighbours.
-    fn resolves(&self, n: usize, error: f32) -> bool {
-        let row = |point: usize| &self.rows[point * self.dimension..][..self.dimension];
-        let sample = (1..n).step_by((n / 64).max(1) | 1);
-        let blurred = sample.clone().filter(|&point| {
-            let gap: f32 = row(point)
-                .iter()
-                .zip(row(point - 1))
-                .map(|(a, b)| (a - b) * (a - b))
-                .sum();
-            error * self.squared_norms[point] > TOLERABLE * gap
-        });
-        8 * blurred.count() <= sample.len()
-    }
-
-    #[inline(always)]
-    fn tile<S: Simd, const R: usize>(
-        &self,
-        simd: S,
-        indices: [usize; R],
-        block: usize,
-    ) -> [f32x16<S>; R] {
-        let d = self.dimension;
-        let mut rows = [&self.rows[..0]; R];
-        for (row, index) in rows.iter_mut().zip(indices) {
-            *row = &self.rows[index * d..][..d];
-        }
-        let columns = &self.blocks[block * d..][..d];
+        let columns = &far.blocks[(block - far.first / BLOCK) * d..][..d];
         if !self.by_products {
             return differences(simd, rows, columns);
         }
         let norms = f32x16::from_slice(simd, &self.squared_norms[block * BLOCK..][..BLOCK]);
         let mut tile: [f32x16<S>; R] = products(simd, rows, columns);
-        for (value, index) in tile.iter_mut().zip(indices) {
+        for (value, point) in tile.iter_mut().zip(points) {
             *value = value
-                .mul_add(-2.0, norms + self.squared_norms[index])
+                .mul_add(-2.0, norms + self.squared_norms[point])
                 .max(0.0);
         }
         tile
+    }
+
+    /// A row of a tile without coordinates.
+    #[inline(never)]
+    fn look_up(&self, point: usize, block: usize) -> [f32; BLOCK] {
+        let last = self.space.len() - 1;
+        std::array::from_fn(|lane| {
+            let other = (block * BLOCK + lane).min(last);
+            let distance = self.space.scaled_distance(point.min(last), other) * self.scale;
+            (distance * distance) as f32
+        })
     }
 }
 
 /// The column medians of a sample: a centre that outliers do not move.
 fn centre(points: &Points) -> Vec<f64> {
-    let step = points.len().div_ceil(63);
+    let sample = (0..points.len()).step_by(points.len().div_ceil(63));
+    let sample: Vec<Vec<f64>> = sample
+        .map(|point| points.row(point, &mut Vec::new()).to_vec())
+        .collect();
     let median = |column: usize| {
-        let mut sample: Vec<f64> = (0..points.len())
-            .step_by(step)
-            .map(|point| points.row(point)[column])
-            .collect();
-        let middle = sample.len() / 2;
-        *sample.select_nth_unstable_by(middle, f64::total_cmp).1
+        let mut values: Vec<f64> = sample.iter().map(|row| row[column]).collect();
+        *values
+            .select_nth_unstable_by(sample.len() / 2, f64::total_cmp)
+            .1
     };
     (0..points.dimension).map(median).collect()
 }

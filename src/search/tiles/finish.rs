@@ -82,10 +82,7 @@ impl Finisher {
                     let points = std::array::from_fn(|at| {
                         candidates[group[at.min(group.len() - 1)] as usize].point as usize
                     });
-                    let tile = sweep
-                        .tiles
-                        .estimates
-                        .tile::<S, TOGETHER>(simd, points, block);
+                    let tile = sweep.tiles.tile::<S, TOGETHER>(simd, points, block);
                     for (&at, far_arms) in group.iter().zip(tile) {
                         let candidate = &mut candidates[at as usize];
                         let blocked =

@@ -10,12 +10,14 @@
 
 mod estimates;
 mod finish;
+mod mutual;
 mod panel;
 mod strike;
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use fearless_simd::{Simd, f32x16};
 use rayon::prelude::*;
 
 use crate::edges::{Edges, Sink};
@@ -24,8 +26,9 @@ use crate::kernel::bits;
 use crate::rule::Rule;
 use crate::space::Space;
 use crate::{Execution, Result};
-use estimates::Estimates;
+use estimates::{Estimates, Packed};
 use finish::Finisher;
+pub(super) use mutual::Mutual;
 use panel::Panel;
 use strike::Witnesses;
 
@@ -41,6 +44,7 @@ type Word = u32;
 pub(super) struct Tiles<'a> {
     space: &'a Space<'a>,
     estimates: Estimates<'a>,
+    packed: Packed,
     execution: &'a Execution,
 }
 
@@ -55,18 +59,32 @@ struct Sweep<'a> {
 
 impl<'a> Tiles<'a> {
     pub fn new(space: &'a Space<'a>, execution: &'a Execution) -> Self {
+        let estimates = Estimates::new(space);
         Self {
             space,
-            estimates: Estimates::new(space),
+            packed: estimates.pack_all(),
+            estimates,
             execution,
         }
+    }
+
+    /// The estimates from each of `points` to the points of `block`.
+    #[inline(always)]
+    fn tile<S: Simd, const R: usize>(
+        &self,
+        simd: S,
+        points: [usize; R],
+        block: usize,
+    ) -> [f32x16<S>; R] {
+        self.estimates
+            .tile(simd, (&self.packed, points), (&self.packed, block))
     }
 
     /// The rough cost of a point, fitted to the crossovers in `benches/graph.rs`.
     pub fn cycles_per_point(n: usize, dimension: usize, max_neighbors: Option<usize>) -> usize {
         match max_neighbors {
             None => 6000 + n * (dimension + 24) / 7,
-            Some(_) => 2000 + n * (dimension + 8) / 14,
+            Some(_) => 2000 + n * (dimension + 8) / 20,
         }
     }
 
@@ -103,6 +121,7 @@ impl<'a> Tiles<'a> {
                 0
             },
         )?;
+        self.execution.begin(queries.len().div_ceil(PANEL));
         let firsts = queries.into_par_iter().step_by(PANEL);
         firsts.try_for_each_init(Scratch::default, |scratch, first| {
             let mut words = vec![Word::MAX; n];
@@ -125,6 +144,7 @@ impl<'a> Tiles<'a> {
         let n_panels = n.div_ceil(PANEL);
         let n_slabs = n_panels.div_ceil(((4 * half_memory).isqrt() / PANEL).max(1));
         let slab = |index: usize| index * n_panels / n_slabs..(index + 1) * n_panels / n_slabs;
+        self.execution.begin(n_slabs * n_panels);
         for first in 0..n_slabs {
             for second in first..n_slabs {
                 sweep.between(slab(first), slab(second), sink)?;
@@ -149,7 +169,8 @@ impl Sweep<'_> {
         panel.fill(self.tiles, first);
         finisher.clear();
         vectorized!(execution, simd => self.strike(simd, panel, first_row, words, finisher))?;
-        vectorized!(execution, simd => finisher.finish(simd, self, panel, first_row, words))
+        vectorized!(execution, simd => finisher.finish(simd, self, panel, first_row, words))?;
+        execution.progress.advance(1)
     }
 
     /// Sends the edges between two ranges of panels, which are equal or disjoint.

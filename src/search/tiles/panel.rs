@@ -130,7 +130,7 @@ impl Panel {
         lists: &mut [Shortlist],
     ) {
         let trim = |lane: usize, list: &mut Shortlist| {
-            list.trim(|key| widen(lane, f32::from_bits(key)).min(f32::MAX).to_bits())
+            list.trim(|key| widen(lane, f32::from_bits(key)).to_bits())
                 .map(f32::from_bits)
         };
         lists.iter_mut().for_each(|list| list.reset(wanted));
@@ -169,9 +169,7 @@ fn compute_rows<S: Simd, const R: usize>(
 ) {
     for (group, rows) in rows.as_chunks_mut::<R>().0.iter_mut().enumerate() {
         let points = std::array::from_fn(|offset| start + group * R + offset);
-        let tile = tiles
-            .estimates
-            .tile::<S, R>(simd, points, first_block + index);
+        let tile = tiles.tile::<S, R>(simd, points, first_block + index);
         for (row, values) in rows.iter_mut().zip(tile) {
             values.store_array(&mut row.0.as_chunks_mut().0[index]);
         }
@@ -190,11 +188,7 @@ impl Nearest for Tiles<'_> {
         lists: &mut [Shortlist],
     ) {
         panel.fill(self, first);
-        // The tolerance covers the error of two estimates that share an end, and the reach.
-        let estimates = &self.estimates;
-        let widen = |lane: usize, last: f32| {
-            last + estimates.relative * last + estimates.slack[first + lane]
-        };
+        let widen = |lane: usize, last: f32| self.estimates.widened(first + lane, last);
         vectorized!(self.execution, simd => panel.shortlist(simd, k, widen, lists));
     }
 }

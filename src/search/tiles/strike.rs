@@ -39,6 +39,7 @@ impl Witnesses {
         if length == 0 {
             return Ok(witnesses);
         }
+        let progress = execution.begin(n.div_ceil(PANEL));
         let Self { lists, radii } = &mut witnesses;
         let scratch = || (Panel::default(), vec![Shortlist::default(); PANEL]);
         let panels = lists
@@ -60,7 +61,7 @@ impl Witnesses {
                 list.extend((0..n_strides).map(|_| std::array::from_fn(|_| next())));
                 *radius = last.0.max(LEAST_RADIUS);
             }
-            execution.check()
+            progress.advance(1)
         })?;
         Ok(witnesses)
     }

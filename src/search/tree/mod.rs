@@ -3,47 +3,6 @@
 //! A node has eight children, so one vector operation tests them all. Level 0 holds the
 //! leaves, whose children are points.
 
-mod confirm;
-mod nearest;
-mod patch;
-mod screen;
-mod walk;
-
-use fearless_simd::{f64x8, mask64x8, prelude::*, u64x8};
-use rayon::prelude::*;
-
-use super::shortlist::Shortlist;
-use crate::edges::{Edges, Sink};
-use crate::execution::vectorized;
-use crate::kernel::{Lanes, low_bits, transpose};
-use crate::rule::Rule;
-use crate::space::Points;
-use crate::{Execution, Result};
-use walk::{GROUP, Walk};
-
-const FANOUT: usize = 8;
-
-type Column = Lanes<[f64; FANOUT]>;
-
-pub(super) struct Tree<'a> {
-    points: &'a Points,
-    levels: Vec<Level>,
-}
-
-struct Level {
-    /// Per node and coordinate: a leaf's values, or the children's minima and then maxima.
-    columns: Vec<Column>,
-    n_children: usize,
-}
-
-/// A node, and those of its children that are still of interest.
-#[derive(Clone, Copy)]
-struct Visit {
-    level: usize,
-    node: usize,
-    children: u64,
-}
-
 /// Evaluates an expression with `D` set to a small dimension, or to 0 for any other, so that
 /// the loops over coordinates unroll where they are shortest.
 macro_rules! with_dimension {
@@ -69,14 +28,58 @@ macro_rules! with_dimension {
     };
 }
 
+mod confirm;
+mod nearest;
+mod patch;
+mod screen;
+mod walk;
+
+use fearless_simd::{f64x8, mask64x8, prelude::*, u64x8};
+use rayon::prelude::*;
+
+use super::shortlist::Shortlist;
+use crate::edges::{Edges, Sink};
+use crate::execution::vectorized;
+use crate::kernel::{Lanes, low_bits, transpose};
+use crate::rule::Rule;
+use crate::space::Points;
+use crate::{Execution, Result};
+use walk::{GROUP, Walk};
+
+const FANOUT: usize = 8;
+
+type Column = Lanes<[f64; FANOUT]>;
+
+pub(super) struct Tree<'a> {
+    points: &'a Points<'a>,
+    /// Their coordinates, row-major.
+    values: &'a [f64],
+    levels: Vec<Level>,
+}
+
+struct Level {
+    /// Per node and coordinate: a leaf's values, or the children's minima and then maxima.
+    columns: Vec<Column>,
+    n_children: usize,
+}
+
+/// A node, and those of its children that are still of interest.
+#[derive(Clone, Copy)]
+struct Visit {
+    level: usize,
+    node: usize,
+    children: u64,
+}
+
 impl<'a> Tree<'a> {
-    pub fn new(points: &'a Points) -> Self {
-        let d = points.dimension;
+    /// There is no tree for points that are read in place.
+    pub fn new(points: &'a Points<'a>) -> Option<Self> {
+        let (d, values) = (points.dimension, points.copied()?);
         let blank = |count| rayon::iter::repeat_n(Lanes([0.0; FANOUT]), count).collect::<Vec<_>>();
         let mut columns = blank(points.len().div_ceil(FANOUT) * d);
         columns
             .par_chunks_mut(d)
-            .zip(points.rows(0..points.len()).par_chunks(FANOUT * d))
+            .zip(values[..points.len() * d].par_chunks(FANOUT * d))
             .for_each(|(leaf, rows)| {
                 transpose(rows.chunks(d), leaf);
             });
@@ -117,7 +120,11 @@ impl<'a> Tree<'a> {
                 n_children,
             });
         }
-        Self { points, levels }
+        Some(Self {
+            points,
+            values,
+            levels,
+        })
     }
 
     pub fn dimension(&self) -> usize {
@@ -128,17 +135,19 @@ impl<'a> Tree<'a> {
     pub fn edges(&self, rule: &Rule, execution: &Execution, sink: Sink) -> Result<()> {
         let n = self.points.len();
         let task = (n / 64).clamp(64, 4096).next_multiple_of(GROUP);
+        let progress = execution.begin(n.div_ceil(task));
         (0..n.div_ceil(task)).into_par_iter().try_for_each(|index| {
             let (mut walk, mut edges) = (Walk::new(self, rule, execution), Edges::default());
             let points = index * task..n.min((index + 1) * task);
             with_dimension!(self, D => vectorized!(execution, simd => walk.edges::<_, D>(simd, points, &mut edges)));
-            execution.check()?;
-            sink(edges)
+progress.advance(1)?;
+sink(edges)
         })
     }
 
     /// Sends each query's edges to `sink`.
     pub fn attach(&self, rule: &Rule, execution: &Execution, sink: Sink) -> Result<()> {
+        let progress = execution.begin(self.points.queries.len().div_ceil(GROUP));
         self.points
             .queries
             .clone()
@@ -149,7 +158,7 @@ impl<'a> Tree<'a> {
                 for query in queries {
                     vectorized!(execution, simd => walk.attach(simd, query, &mut edges));
                 }
-                execution.check()?;
+                progress.advance(1)?;
                 sink(edges)
             })
     }
@@ -176,10 +185,10 @@ impl<'a> Tree<'a> {
         let (budget, tests): (usize, usize) = if let Some(k) = max_neighbors {
             let tests = starts.map(|start| {
                 let mut scratch = nearest::Scratch::default();
-                vectorized!(execution, simd => self.nearest(simd, start, k, &mut scratch, &mut Shortlist::default()));
+                vectorized!(execution, simd => self.nearest::<_, 0>(simd, start, k, &mut scratch, &mut Shortlist::default()));
                 scratch.tests
             });
-            (cycles / (50 + 6 * d), tests.sum())
+            (cycles / (24 + 3 * d), tests.sum())
         } else {
             let budget = RUN * cycles / (20 + 7 * d);
             let tests = starts.map(|start| {
@@ -206,7 +215,7 @@ impl<'a> Tree<'a> {
 
     #[inline(always)]
     fn row<const D: usize>(&self, point: usize) -> &'a [f64] {
-        self.points.row_of_width(point, self.width::<D>())
+        &self.values[point * self.width::<D>()..][..self.width::<D>()]
     }
 
     /// The boxes of a node's children. A point is a box with equal bounds.
