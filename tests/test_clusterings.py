@@ -12,7 +12,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from gabriq import compare_clusterings, quality_score
+from gabriq import compare_clusterings, gabriel_graph, quality_score
 from gabriq.cli import main
 
 X, Y = make_blobs(300, centers=[[0, 0], [9, 0], [0, 9], [9, 9]], random_state=0)
@@ -53,6 +53,12 @@ def test_graph_and_density_defaults_find_rings(n_rows):
     agreement = compare_clusterings(X, y=y)["adjusted_rand"]
     assert agreement["kmeans"] < 0.1
     assert (agreement[["spectral", "dbscan"]] > 0.9).all()
+
+
+def test_the_gabriel_affinity_works_where_nearly_every_pair_is_an_edge():
+    X, y = make_blobs(200, 300, centers=5, cluster_std=15, random_state=0)
+    assert gabriel_graph(X).mean() > 0.95
+    assert compare_clusterings(X, "spectral-gabriel", y)["nmi"].item() > 0.95
 
 
 def test_defaults_do_not_depend_on_the_row_order():
@@ -141,7 +147,10 @@ def test_command_prepares_a_raw_table_and_writes_its_rows(tmp_path):
     assert [row["clusterer"] for row in json.loads(result.stdout)] == NAMES[:3]
     written = pd.read_csv(tmp_path / "out.csv")
     assert metrics.adjusted_rand_score(Y, written["cluster_kmeans"]) == 1
-    assert "kmeans: k=2" in CliRunner().invoke(main, [*command, "-k2"]).stdout
+    other = CliRunner().invoke(main, [*command, "-k2", "--ignore=b"])
+    assert "kmeans: k=2" in other.stdout
+    assert "'b'" in result.stderr
+    assert "'b'" not in other.stderr
 
 
 def test_command_finds_the_wholesale_channels(data_home):

@@ -10,6 +10,7 @@ from scipy import stats
 from sklearn import metrics
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_wine, make_blobs
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
@@ -123,8 +124,9 @@ def test_scores_against_the_training_fold_see_no_other_test_label():
 
 def test_results_depend_on_neither_row_order_nor_jobs():
     order = np.random.default_rng(0).permutation(len(X))
-    first = run(models="forest", cv=3)
-    second = run(X[order], Y[order], "forest", 3, n_jobs=2)
+    forest = RandomForestClassifier(5)
+    first = run(models=forest, cv=3)
+    second = run(X[order], Y[order], forest, 3, n_jobs=2)
     assert_frame_equal(first.correlations, second.correlations)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from gabriq.cli import options
+from gabriq.cli import experiments, options
 
 
 @click.command()
@@ -26,13 +26,8 @@ from gabriq.cli import options
     type=click.IntRange(2),
     help="Number of clusters.  [default: that of the classes, or chosen by silhouette]",
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(0, 2**32 - 1),
-    default=0,
-    show_default=True,
-    help="Seeds the clusterers.",
-)
+@experiments.ignore_option
+@experiments.seed_option
 @click.option(
     "--out",
     type=options.OUTPUT_PATH,
@@ -46,6 +41,7 @@ def clusters(
     label: str | None,
     methods: tuple[str, ...],
     n_clusters: int | None,
+    ignore: tuple[str, ...],
     seed: int,
     out: Path | None,
     decimal: str | None,
@@ -54,19 +50,13 @@ def clusters(
 ) -> None:
     """Cluster the rows of FILE in several ways, and score each."""
     from gabriq._clusterings import compare_clusterings
-    from gabriq._labels import encode_labels
-    from gabriq._prepare import prepare
     from gabriq._tables import check_output
 
     if out:
         check_output(out, source=file, table=True)
     table = options.load(file, label=label, decimal=decimal)
-    features = table.frame.copy(deep=False)
-    y = None if table.label is None else features.pop(table.label)
-    codes = None if y is None else encode_labels(y, allow_missing=True).codes
-    points, notes = prepare(features, codes)
-    for note in notes:
-        click.echo(note, err=True)
+    y = None if table.label is None else table.frame[table.label]
+    points = experiments.prepared_points(table.frame, table.label, ignore)
 
     scores, labels = compare_clusterings(
         points,

@@ -6,7 +6,7 @@ from typing import Literal
 
 import click
 
-from gabriq.cli import options
+from gabriq.cli import experiments, options
 
 _TABLES = ("accuracy", "correlations", "folds")
 
@@ -35,13 +35,8 @@ _TABLES = ("accuracy", "correlations", "folds")
     show_default=True,
     help="Score a test row among all rows, or against its training fold alone.",
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(0, 2**32 - 1),
-    default=0,
-    show_default=True,
-    help="Seeds the folds and the models.",
-)
+@experiments.ignore_option
+@experiments.seed_option
 @click.option(
     "--out",
     type=options.OUTPUT_PATH,
@@ -56,6 +51,7 @@ def study(
     models: tuple[str, ...],
     folds: int,
     against: Literal["all", "train"],
+    ignore: tuple[str, ...],
     seed: int,
     out: Path | None,
     decimal: str | None,
@@ -63,8 +59,6 @@ def study(
     as_json: bool,
 ) -> None:
     """Measure how well each index predicts classifiers' errors on FILE."""
-    from gabriq._labels import MISSING, encode_labels
-    from gabriq._prepare import prepare
     from gabriq._study import correlation_study
     from gabriq._study.indices import ROW_INDICES
     from gabriq._tables import check_output
@@ -72,17 +66,11 @@ def study(
     if out:
         check_output(out, source=file, table=True)
     table = options.load(file, label=label, decimal=decimal)
-    y = table.frame[str(table.label)]
-    codes = encode_labels(y, allow_missing=True).codes
-    labelled = codes != MISSING
-    if not labelled.all():
-        click.echo(f"Left out {(~labelled).sum():,} row(s) without a label.", err=True)
-    y = y[labelled]
-    points, notes = prepare(
-        table.frame[labelled].drop(columns=table.label), codes[labelled]
-    )
-    for note in notes:
-        click.echo(note, err=True)
+    labelled = table.frame.dropna(subset=[table.label])
+    if unlabelled := len(table.frame) - len(labelled):
+        click.echo(f"Left out {unlabelled:,} row(s) without a label.", err=True)
+    y = labelled[str(table.label)]
+    points = experiments.prepared_points(labelled, table.label, ignore)
 
     result = correlation_study(
         points,

@@ -1,0 +1,43 @@
+"""What the commands that run experiments share."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gabriq._points import Points
+
+ignore_option = click.option(
+    "--ignore",
+    metavar="COLUMN",
+    multiple=True,
+    help="A column that is no feature; repeat for several.",
+)
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    metavar="INTEGER",
+    help="Seeds everything that is random.  [default: 0]",
+)
+
+
+def prepared_points(
+    frame: "pd.DataFrame", label: str | None, ignore: tuple[str, ...]
+) -> "Points":
+    """The features as coordinates; says on standard error how they were made."""
+    from gabriq._labels import encode_labels
+    from gabriq._prepare import prepare
+    from gabriq._tables.header import find_label
+
+    left_out = [find_label(list(frame.columns), name) for name in ignore]
+    codes = None
+    if label is not None:
+        left_out.append(label)
+        codes = encode_labels(frame[label], allow_missing=True).codes
+    prepared = prepare(frame.drop(columns=left_out), codes)
+    for note in prepared.notes:
+        click.echo(note, err=True)
+    return prepared.points
