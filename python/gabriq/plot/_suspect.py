@@ -77,7 +77,7 @@ def suspect(
     place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 2}
     _style.legend(ax, entries + spokes, frameon=False, columnspacing=1, **place)
     ax.set_title(_title(rows, distances.max()), fontsize="medium", **PLAIN)
-    ax.set(xlim=(-1.7, 1.7), ylim=(-1.25, 1.25), aspect="equal")
+    ax.set(xlim=(-1.4, 1.4), ylim=(-1.25, 1.25), aspect="equal")
     ax.set_axis_off()
     return ax
 
