@@ -36,7 +36,11 @@ def test_bound_counts_the_nearest_of_other_labels(n_features, batch_edges, monke
     X, y = scattered(n_features)
     distances = np.where(y[:, None] == y, np.inf, cdist(X, X))
     near = distances <= np.sort(distances)[:, [2]]
-    expected = {(i, j) for i, j in exact_edges(X) if near[i, j] or near[j, i]}
+    edges, expected = exact_edges(X), set()
+    for j, label in np.ndindex(len(X), 3):
+        senders = np.flatnonzero(near[:, j] & (y == label))
+        offers = edges & {(min(i, j), max(i, j)) for i in senders}
+        expected.update(sorted(offers, key=distances.__getitem__)[:3])
     model = SupportEdgeClassifier(rule=None, max_neighbors=3).fit(X, y)
     assert edges_of(model) == expected
 
@@ -99,3 +103,15 @@ def test_edges_grow_linearly_in_many_dimensions():
 def test_ten_classes_are_learned():
     X, y = load_digits(return_X_y=True)
     assert SupportEdgeClassifier().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.95
+
+
+def test_a_rare_class_does_not_take_over():
+    X = np.random.default_rng(0).uniform(size=(1000, 18))
+    y = X[:, 0] + X[:, 1] > 1.6
+    model = SupportEdgeClassifier().fit(X[:500], y[:500])
+    assert model.score(X[500:], y[500:]) > 0.8
+
+
+def test_identical_rows_with_two_labels_tie():
+    model = SupportEdgeClassifier(rule=None).fit([[1.0], [1.0]], ["a", "b"])
+    assert_array_equal(model.predict_proba([[1.0], [3.0]]), 0.5)

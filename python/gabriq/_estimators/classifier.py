@@ -31,8 +31,9 @@ class SupportEdgeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
     rule : {"suspect", "class_mean"} or None, default="suspect"
         The rule of the :class:`OverlapFilter`; None filters nothing.
     max_neighbors : int or None, default=10
-        Keep an edge only if one end is among the other's ``max_neighbors`` nearest
-        points of other labels. None keeps all: on embeddings, nearly every pair.
+        Each point offers the edges to its ``max_neighbors`` nearest points of other
+        labels, and accepts as many of the shortest from each class. None keeps every
+        support edge: on embeddings, nearly every pair of rows with two labels.
     width : float or "auto", default="auto"
         The reach of a vote, in the units of ``X``. ``"auto"`` is the median length of
         the support edges over ``sqrt(n_classes - 1)``.

@@ -13,6 +13,7 @@ from gabriq._points import Points
 Positions = NDArray[np.intp]
 
 _BATCH_EDGES = 2**24  # edges held at once while candidates are confirmed
+_TIE = 1 + 1e-9  # lengths within this ratio are equal
 
 
 def support_edges(
@@ -23,8 +24,10 @@ def support_edges(
 ) -> Positions:
     """Sorted pairs of positions, the lower first.
 
-    ``max_neighbors`` keeps an edge if one end is among the other's nearest points *of
-    other labels*. A bound on all neighbours would leave no edge across a wide margin.
+    Each point offers its edges to its ``max_neighbors`` nearest points *of other
+    labels*, as a bound on all neighbours would leave no edge across a wide margin. Each
+    accepts as many from a class, or a rare class would be in most edges and win most
+    votes (accuracy on climate: 0.54).
     """
     if max_neighbors is None:
         graph = gabriel_graph(points, n_jobs=n_jobs).tocoo()
@@ -48,14 +51,30 @@ def _leaving(
     inside, outside = np.flatnonzero(side), np.flatnonzero(~side)
     members = points[inside]
     candidates: csr_array[Any] = gabriel_neighbors(
-        members, points[outside], max_neighbors=max_neighbors, n_jobs=n_jobs
+        members,
+        points[outside],
+        max_neighbors=max_neighbors,
+        mode="distance",
+        n_jobs=n_jobs,
     ).T.tocsr()
+    candidates.data += np.finfo(float).tiny  # A product would drop explicit zeros.
     pending = np.flatnonzero(np.diff(candidates.indptr))
     degree = float(len(inside))
     while len(pending):
         batch, pending = np.split(pending, [1 + int(_BATCH_EDGES / degree)])
         back = gabriel_neighbors(points[outside[batch]], members, n_jobs=n_jobs)
-        rows, columns = candidates[batch].multiply(back).nonzero()
+        rows, columns = _shortest(csr_array(candidates[batch] * back), max_neighbors)
         yield np.column_stack([outside[batch[rows]], inside[columns]])
         # Each batch indexes the class anew, so a sparse graph should need few.
         degree = max(back.nnz / len(batch), degree / 64)
+
+
+def _shortest(lengths: "csr_array[Any]", count: int) -> tuple[Positions, Positions]:
+    """The rows and columns of each row's ``count`` least entries, ties included."""
+    rows = np.repeat(np.arange(lengths.shape[0]), np.diff(lengths.indptr))
+    ordered = lengths.data[np.lexsort((lengths.data, rows))]
+    cut = np.minimum(
+        lengths.indptr[rows] + min(count, len(rows)), lengths.indptr[rows + 1]
+    )
+    kept = lengths.data <= ordered[cut - 1] * _TIE
+    return rows[kept], lengths.indices[kept].astype(np.intp)
