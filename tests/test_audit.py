@@ -156,6 +156,11 @@ def test_a_class_of_two_rows_is_named_but_not_flagged(plants):
     assert "'yew'" in result.notes[-1]
 
 
+def test_labels_that_differ_only_in_spelling_are_named(plants):
+    plants.loc[plants.index[:90], "kind"] = plants["kind"].replace("oak", "Oak ")
+    assert "'Oak ', 'oak'" in audit(plants, "kind").notes[-1]
+
+
 def test_classes_overlap_and_accuracy_describe_iris():
     X, y = load_iris(return_X_y=True)
     result = audit(X, y)

@@ -43,6 +43,7 @@ def test_columns_of_a_table_are_standardised(unit):
         ("when", DAYS.dt.strftime("%d.%m.%Y"), "dates"),
         ("when", DAYS.dt.strftime("%b %d, %Y"), "dates"),
         ("order_date", DAYS.dt.strftime("%Y%m%d").astype(int), "dates"),
+        ("StartDate", 45_000 + np.arange(N) // 10, "dates"),
         ("same", 3.5, "constant"),
         ("same", "yes", "constant"),
         ("empty", None, "constant"),

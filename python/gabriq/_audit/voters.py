@@ -15,7 +15,7 @@ from scipy.stats import rankdata
 
 from gabriq._labels import MISSING
 from gabriq._points import Points
-from gabriq._votes import rank_votes
+from gabriq._votes import Votes, rank_votes
 
 Array = NDArray[Any]
 
@@ -50,7 +50,7 @@ def collect_ballots(
 
     def vote(view: Array) -> tuple["csr_array[Any]", Array, Array]:
         found = rank_votes(view, codes, n_classes=n_classes, **search)
-        return found.shares, found.dissenters, found.point
+        return _compact(found), found.dissenters, found.point
 
     as_given = _, _, point = vote(points)
     # A matrix product may round two copies of a row differently, so one stands for all.
@@ -68,6 +68,18 @@ def collect_ballots(
         shares.append(centres.vote(rows, candidates[:, rows]))
         support[..., rows] = np.log(np.array(shares) + _FLOOR)
     return Ballots(candidates, support, dissenters, point)
+
+
+def _compact(votes: Votes) -> "csr_array[Any]":
+    """``votes.shares`` in half the memory, since three are held at once."""
+    n, width = votes.classes.shape
+    starts = np.arange(0, n * width + 1, width, np.int32 if n * width < 2**31 else int)
+    arrays = (
+        votes.top_shares.astype(np.float32).ravel(),
+        votes.classes.view(np.int32).ravel(),
+        starts,
+    )
+    return csr_array(arrays, shape=(n, votes.n_classes))
 
 
 def _standard_ranks(points: Points) -> Array:

@@ -1,7 +1,9 @@
 """The findings of an audit as sentences."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -36,16 +38,16 @@ def verdict(
         f"A model can expect about {accuracy:.1%} accuracy on these labels, against "
         f"{baseline:.1%} for always choosing the largest class."
     )
-    large = classes[classes["size"] >= MIN_CLASS_SIZE]
-    if informative and len(large):
-        worst = large.nlargest(1, "overlap").reset_index().to_dict("records")[0]
-        if worst["overlap"] < 0.05:
-            yield "The classes are well separated."
-        else:
-            yield (
-                f"Class {worst['label']!r} overlaps most: {worst['overlap']:.0%} of "
-                f"its vote goes to {worst['confused_with']!r}."
-            )
+    sizes, overlaps = classes["size"].to_numpy(), classes["overlap"].to_numpy()
+    worst = int(np.argmax(overlaps * (sizes >= MIN_CLASS_SIZE)))
+    if informative and overlaps[worst] < 0.05:
+        yield "The classes are well separated."
+    elif informative:
+        labels, rivals = classes.index.tolist(), classes["confused_with"].tolist()
+        yield (
+            f"Class {labels[worst]!r} overlaps most: {overlaps[worst]:.0%} of its vote "
+            f"goes to {rivals[worst]!r}."
+        )
     if n_conflicts := rows["conflict"].sum():
         yield f"{n_conflicts:,} rows have an identical row with another label."
 
@@ -58,6 +60,12 @@ def caveats(classes: pd.DataFrame, point: NDArray[Any]) -> Iterator[str]:
             f"Never flagged, having fewer than {MIN_CLASS_SIZE} rows (check the "
             f"spelling): {listed(tiny, 'label')}."
         )
+    spellings = defaultdict(list)
+    for label in (name for name in classes.index.tolist() if isinstance(name, str)):
+        folded = normalize("NFKC", label).casefold()
+        spellings[" ".join(folded.split()).rstrip(".")].append(label)
+    if twins := [label for same in spellings.values() if same[1:] for label in same]:
+        yield f"Kept apart, though spelt almost alike: {listed(twins, 'label')}."
     n_repeats = len(point) - np.count_nonzero(np.bincount(point))
     if n_repeats > len(point) / 20:
         yield (

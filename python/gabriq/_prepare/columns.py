@@ -24,7 +24,8 @@ _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|unnamed: \d+(\.\d+)?|idx|level_0"
     r"|_*index(_level_\d+_*)?|row([\W_]?(id|n[or]|num|number))?)|.*[a-z](Id|ID)|"
 )
-_DATE_NAME = re.compile(r"(?i)date|time|_at$")
+_TIME_NAME = re.compile(r"(?i)time|_at$")
+_DATE_NAME = re.compile(r"(?<![a-zA-Z])(date|DATE)|Date")
 _DATE = re.compile(
     r"(?i)(\d{4}[-/]\d\d?([-/]\d\d?)?|\d{1,4}([-/.])\d\d?\3\d{2,4}|\d\d?:\d\d"
     r"|(\w+,? )?(\d\d?[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -67,8 +68,11 @@ def integer_kind(name: Hashable, values: NDArray[Any], alone: bool) -> str | Non
         return None
     if is_id_name(name):
         return IDS
-    if isinstance(name, str) and _DATE_NAME.search(name) and values.min() > 19e6:
-        return DATES  # 20240131, or seconds since 1970
+    # 20240131, seconds since 1970, or a spreadsheet's days since 1900
+    if _TIME_NAME.search(str(name)) and values.min() > 19e6:
+        return DATES
+    if _DATE_NAME.search(str(name)) and values.min() > 10_000:
+        return DATES
     n, span = len(values), float(values.max()) - float(values.min()) + 1
     if alone or n < 10 or span < 0.9 * n:
         return None
