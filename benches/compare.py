@@ -1,29 +1,30 @@
-"""Time gabriel_graph beside other builders, in one run.
+"""Time gabriq beside other libraries, in one run.
 
 GABRIQ_TEST_DATA adds real data sets. GABRIQ_IGRAPH, the path of igraph's C library
 (1.0 or later), adds that peer.
 """
 
 import argparse
-import ctypes
 import os
 import resource
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
-import numba
+import faiss
 import numpy as np
-import triangle
 from libpysal.graph import Graph
-from numpy.typing import NDArray
-from scipy.spatial import Delaunay
+from numpy.random import Generator
+from scipy.spatial import KDTree
+from sklearn import metrics as sklearn_metrics
 from sklearn.datasets import load_iris
-from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.preprocessing import scale
 
-from gabriq import gabriel_graph, quality_samples
+from gabriq import audit, gabriel_graph, metrics, quality_samples
+from peers import delaunay, igraph, nearest, triple_loop
+from shapes import Points, clustered
 from timing import (
     RACE_COLUMNS,
     data_home,
@@ -34,61 +35,15 @@ from timing import (
     seconds,
 )
 
-Points = NDArray[np.float64]
 Peers = dict[str, Callable[[Points], object]]
 Race = tuple[str, Points, Peers]
 
 
-def clustered(rng: np.random.Generator, n: int, dimension: int) -> Points:
-    """Two hundred blobs whose sizes and widths span orders of magnitude."""
-    sizes = rng.lognormal(size=200)
-    blob = rng.choice(200, size=n, p=sizes / sizes.sum())
-    centres, widths = rng.normal(size=(200, dimension)), 10 ** rng.uniform(-4, -1, 200)
-    return centres[blob] + widths[blob, None] * rng.normal(size=(n, dimension))
-
-
-@numba.njit
-def _triple_loop(squared: Points) -> NDArray[np.bool_]:
-    n = len(squared)
-    joined = np.zeros((n, n), dtype=np.bool_)
-    for i in range(n):
-        for j in range(i + 1, n):
-            length = squared[i, j]
-            for k in range(n):
-                if squared[i, k] + squared[j, k] < length:
-                    break
-            else:
-                joined[i, j] = joined[j, i] = True
-    return joined
-
-
-def triple_loop(X: Points) -> NDArray[np.bool_]:
-    """A distance matrix, then a serial loop with early exit."""
-    return _triple_loop(euclidean_distances(X, squared=True))
-
-
-def igraph(X: Points) -> None:
-    library = ctypes.CDLL(os.environ["GABRIQ_IGRAPH"])
-    # igraph_t is opaque here, and smaller than this buffer.
-    graph = ctypes.create_string_buffer(1024)
-    columns = np.asfortranarray(X)
-    shape = map(ctypes.c_int64, X.shape)
-    library.igraph_matrix_view.restype = _IgraphMatrix
-    matrix = library.igraph_matrix_view(ctypes.c_void_p(columns.ctypes.data), *shape)
-    if library.igraph_gabriel_graph(graph, ctypes.byref(matrix)):
-        raise RuntimeError("igraph_gabriel_graph failed")
-    library.igraph_destroy(graph)
-
-
-class _IgraphMatrix(ctypes.Structure):
-    _fields_ = (("vector", ctypes.c_void_p * 3), ("shape", ctypes.c_int64 * 2))
-
-
-def few_dimensions(rng: np.random.Generator) -> Iterator[Race]:
+def few_dimensions(rng: Generator) -> Iterator[Race]:
     c_library: Peers = {"igraph": igraph} if "GABRIQ_IGRAPH" in os.environ else {}
-    planar: Peers = {"triangle.delaunay": triangle.delaunay}
+    planar: Peers = {"triangle.delaunay": delaunay}
     pysal: Peers = {"libpysal": partial(Graph.build_triangulation, method="gabriel")}
-    qhull: Peers = {"scipy Delaunay": Delaunay}
+    qhull: Peers = {"scipy Delaunay": delaunay}
     yield "Gaussian", rng.normal(size=(1_000_000, 2)), planar
     yield "clustered", clustered(rng, 1_000_000, 2), planar
     yield "Gaussian", rng.normal(size=(200_000, 2)), c_library | pysal
@@ -97,7 +52,7 @@ def few_dimensions(rng: np.random.Generator) -> Iterator[Race]:
     yield "Gaussian", rng.normal(size=(20_000, 4)), qhull | c_library
 
 
-def many_dimensions(rng: np.random.Generator) -> Iterator[Race]:
+def many_dimensions(rng: Generator) -> Iterator[Race]:
     loop: Peers = {"triple loop": triple_loop}
     triple_loop(np.eye(3))
     yield "Gaussian", rng.normal(size=(2000, 32)), loop
@@ -113,63 +68,132 @@ def many_dimensions(rng: np.random.Generator) -> Iterator[Race]:
         yield "banking77", np.load(home / "embeddings" / "banking77.npz")["X"], loop
 
 
-def race(races: Iterator[Race]) -> None:
+def race(
+    races: Iterator[Race], ours: Callable[[Points], object] = gabriel_graph
+) -> None:
     print_header(*RACE_COLUMNS)
     for name, X, peers in races:
-        ours = seconds(partial(gabriel_graph, X))
-        for peer, build in peers.items():
+        for peer, call in peers.items():
+            # Timing both sides of the peer evens out a machine whose speed drifts.
+            before, theirs, after = (
+                seconds(partial(f, X), patience=t)
+                for f, t in [(ours, 1), (call, 3), (ours, 1)]
+            )
             print_race(
-                f"{name}, {len(X):,} x {X.shape[1]}",
-                ours,
-                peer,
-                seconds(partial(build, X)),
+                f"{name}, {len(X):,} x {X.shape[1]}", min(before, after), peer, theirs
             )
 
 
-def limits(rng: np.random.Generator) -> None:
+def scores(rng: Generator) -> None:
+    def exact_faiss(X: Points) -> object:
+        return faiss.knn(X.astype(np.float32), X.astype(np.float32), 31)
+
+    def kd_tree(X: Points) -> object:
+        return KDTree(X).query(X, 31, workers=-1)
+
+    peers: Peers = {"scikit-learn 30-NN": nearest, "faiss exact": exact_faiss}
+    wide = rng.standard_normal((20_000, 384), np.float32)
+    races = [
+        (
+            "quality_samples",
+            rng.normal(size=(150_000, 6)),
+            peers | {"scipy KDTree": kd_tree},
+        ),
+        ("quality_samples, float32", wide, peers),
+        ("quality_samples, float32", wide[:3000], {"scipy KDTree": kd_tree}),
+    ]
+    race(iter(races), lambda X: quality_samples(X, X[:, 0] > 0))
+
+
+def indices(rng: Generator) -> None:
+    print_header(*RACE_COLUMNS)
+    for name, n, dimension, k in [
+        ("silhouette_score", 20_000, 3, 10),
+        ("silhouette_score", 20_000, 20, 400),
+        ("silhouette_score", 12_000, 384, 10),
+        ("davies_bouldin_score", 1_000_000, 16, 10),
+        ("calinski_harabasz_score", 1_000_000, 16, 10),
+    ]:
+        labels = rng.integers(k, size=n)
+        X = rng.normal(size=(k, dimension))[labels] + rng.normal(size=(n, dimension))
+        ours, theirs = (
+            seconds(partial(getattr(module, name), X, labels))
+            for module in (metrics, sklearn_metrics)
+        )
+        print_race(
+            f"{name}, {n:,} x {dimension}, {k} clusters", ours, "scikit-learn", theirs
+        )
+
+
+def limits(rng: Generator) -> None:
     print_header("Job", "Result")
-    iris = load_iris().data
-    print_row(
-        "graph of iris, 150 x 4",
-        f"{1e3 * seconds(partial(gabriel_graph, iris)):.2f} ms",
-    )
+    elapsed = seconds(partial(gabriel_graph, load_iris().data))
+    print_row("graph of iris, 150 x 4", f"{1e3 * elapsed:.2f} ms")
     for n in [300_000, 3_000_000]:
         X, y = rng.integers(3, size=(n, 3)), rng.integers(5, size=n)
         elapsed = seconds(partial(quality_samples, X, y))
         print_row(f"scores of {n:,} copies of 27 points", f"{1e3 * elapsed:.0f} ms")
-    # A process of its own, so that the peak is this job's.
-    subprocess.run([sys.executable, __file__, "memory"], check=True)
+
+    def python(*arguments: str) -> float:
+        return seconds(partial(subprocess.check_output, [sys.executable, *arguments]))
+
+    base = python("-c", "import numpy, scipy.sparse")
+    for name, arguments in [
+        ("import gabriq", ["-c", "import gabriq"]),
+        ("gabriq --help", ["-m", "gabriq", "--help"]),
+    ]:
+        print_row(
+            f"`{name}`",
+            f"{python(*arguments) / base:.2f} times importing numpy and scipy.sparse",
+        )
+    # Each has a process of its own, so that the peak is its job's.
+    for job in ["graph_memory", "audit_memory"]:
+        subprocess.run([sys.executable, __file__, job], check=True)
 
 
-def memory(rng: np.random.Generator) -> None:
-    def peak() -> float:
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+def once(call: Callable[[], Any]) -> tuple[Any, float, str]:
+    """The result of one call, its time, and the growth of the process's peak memory."""
+    before, results = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, []
+    elapsed = seconds(lambda: results.append(call()), patience=1e-9)
+    growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+    return results[0], elapsed, f"{growth / 2**20:.2f} GiB"
 
+
+def graph_memory(rng: Generator) -> None:
     centres = 4 * rng.normal(size=(20, 16))
     X = centres[rng.integers(20, size=100_000)] + rng.normal(size=(100_000, 16))
-    before, graphs = peak(), []
-    elapsed = seconds(lambda: graphs.append(gabriel_graph(X)))
-    output = (graphs[0].data.nbytes + graphs[0].indices.nbytes) / 2**30
+    graph, elapsed, peak = once(partial(gabriel_graph, X))
+    output = (graph.data.nbytes + graph.indices.nbytes) / 2**30
     print_row(
         "graph of 20 blobs, 100,000 x 16",
-        f"{elapsed:.1f} s, {graphs[0].nnz // 2:,} edges, "
-        f"peak {peak() - before:.2f} GiB with the output's {output:.2f} GiB",
+        f"{elapsed:.0f} s, {graph.nnz // 2:,} edges, {peak} with the output's {output:.2f}",
     )
 
 
-PARTS: dict[str, Callable[[np.random.Generator], None]] = {
+def audit_memory(rng: Generator) -> None:
+    y = rng.integers(5, size=1_000_000)
+    X = 2 * rng.normal(size=(5, 5))[y] + rng.normal(size=(len(y), 5))
+    _, elapsed, peak = once(partial(audit, X, y))
+    growth = elapsed / seconds(partial(audit, X[:100_000], y[:100_000]))
+    print_row(
+        "audit of 1,000,000 x 5",
+        f"{elapsed:.1f} s, {peak}, {growth:.1f} times 100,000 rows",
+    )
+
+
+PARTS: dict[str, Callable[[Generator], None]] = {
     "few": lambda rng: race(few_dimensions(rng)),
     "many": lambda rng: race(many_dimensions(rng)),
+    "scores": scores,
+    "indices": indices,
     "limits": limits,
-    "memory": memory,
 }
+JOBS = {"graph_memory": graph_memory, "audit_memory": audit_memory}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "parts", nargs="*", default=["limits", "few", "many"], help=f"of {list(PARTS)}"
-    )
+    parser.add_argument("parts", nargs="*", default=PARTS, help=f"of {list(PARTS)}")
     parser.add_argument("--seed", type=int, default=2027)
     arguments = parser.parse_args()
     for part in arguments.parts:
-        PARTS[part](np.random.default_rng(arguments.seed))
+        (PARTS | JOBS)[part](np.random.default_rng(arguments.seed))

@@ -10,10 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 
-def seconds(call: Callable[[], object], *, patience: float = 2.0) -> float:
+def seconds(
+    call: Callable[[], object], *, patience: float = 2.0, rest: float = 0.25
+) -> float:
     """The best of up to nine runs, as many as start within ``patience`` seconds."""
     # A peer's idle BLAS or OpenMP threads spin for a moment after its last call.
-    time.sleep(0.25)
+    time.sleep(rest)
     times: list[float] = []
     while len(times) < 9 and sum(times) < patience:
         start = time.perf_counter()

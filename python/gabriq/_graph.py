@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from gabriq import _core
 from gabriq._options import Metric, check_choice, faster_graph, graph_options, runner
-from gabriq._points import check_points
+from gabriq._points import check_points, is_dask
 
 Mode = Literal["connectivity", "distance"]
 
@@ -33,6 +33,7 @@ def gabriel_graph(
     X : array-like of shape (n_samples, n_features)
         Finite coordinates, taken as they are: scale the columns first if their units
         differ. With ``metric="precomputed"``, a square matrix of dissimilarities.
+        A Dask array is searched block by block, and needs ``max_neighbors``.
     metric : {"euclidean", "cosine", "precomputed"}, default="euclidean"
         ``"cosine"`` is the Euclidean metric on rows scaled to unit length.
     power : float, default=2
@@ -70,10 +71,15 @@ def gabriel_graph(
            [1., 0., 2.],
            [0., 2., 0.]])
     """
-    points = check_points(X)
     options = graph_options(
         metric, power, closed, max_neighbors, lengths=_has_lengths(mode)
     )
+    if is_dask(X):
+        from gabriq import _distributed
+
+        arrays = _distributed.gabriel_graph(X, options)
+        return _csr(*arrays, n_columns=len(arrays[0]) - 1)
+    points = check_points(X)
     threads = runner(n_jobs, len(points), faster_graph(max_neighbors))
     arrays = _core.gabriel_graph(points, options, threads)
     return _csr(*arrays, n_columns=len(points))

@@ -11,11 +11,27 @@ Points = NDArray[np.float32] | NDArray[np.float64]
 _LARGEST_EXACT_INTEGER = 2**53
 
 
+def is_dask(X: Any) -> bool:
+    """Whether ``X`` is a lazy Dask collection, told without importing Dask."""
+    return hasattr(type(X), "__dask_graph__") and X.__dask_graph__() is not None
+
+
+def refuse_dask(X: Any) -> None:
+    """Raise where numpy would quietly load the whole of a Dask collection."""
+    if is_dask(X):
+        raise ValueError(
+            "X is a Dask collection, which this function would have to load whole; "
+            "pass X.compute() if it fits in memory. Only quality_samples, "
+            "quality_score, gabriel_graph and the silhouette run on a Dask array"
+        )
+
+
 def check_points(X: ArrayLike) -> Points:
     """Return ``X`` as a row-major matrix of floats, without a copy where possible.
 
     The core checks that the values are finite, as it reads them anyway.
     """
+    refuse_dask(X)
     if issparse(X):
         raise ValueError("X is sparse, but dense rows are needed; pass X.toarray()")
     if np.ma.is_masked(X):

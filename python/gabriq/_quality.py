@@ -10,7 +10,7 @@ from gabriq import _core
 from gabriq._candidates import Neighbors
 from gabriq._labels import encode_labels, encode_together
 from gabriq._options import Method, Metric, faster_graph, graph_options, runner
-from gabriq._points import check_points
+from gabriq._points import check_points, is_dask
 
 RANK_NEIGHBORS = 30
 """The bound on the graph that the "rank" score is defined on."""
@@ -36,7 +36,8 @@ def quality_samples(
     X : array-like of shape (n_samples, n_features), or a sparse graph
         Features as for :func:`gabriel_graph`, or a graph that it built, so that many
         labelings share one build. ``"rank"`` and ``"exp"`` need ``mode="distance"``,
-        and ``"rank"`` is meant for ``max_neighbors=30``.
+        and ``"rank"`` is meant for ``max_neighbors=30``. A Dask array is searched
+        block by block; ``"exp"`` and ``"count"`` then need ``max_neighbors``.
     y : array-like of shape (n_samples,)
         Labels of any type and number of classes; none may be missing.
     method : {"rank", "exp", "count"}, default="rank"
@@ -86,6 +87,17 @@ def quality_samples(
     if max_neighbors == "auto":
         max_neighbors = RANK_NEIGHBORS if method == "rank" else None
     options = graph_options(metric, power, closed, max_neighbors, neighbors=neighbors)
+    if is_dask(X):
+        if reference is not None:
+            raise ValueError(
+                "reference cannot be used with a Dask array; rows are then scored one "
+                "by one, so call this on each block of X, or pass X.compute()"
+            )
+        from gabriq import _distributed
+
+        codes = encode_labels(y).codes
+        threads = runner(n_jobs, len(codes))
+        return _distributed.quality_samples(X, codes, method, options, threads)
     points = check_points(cast(ArrayLike, X))
     if reference is None:
         codes, known = encode_labels(y).codes, None

@@ -18,7 +18,7 @@ from sklearn.utils import check_random_state
 from gabriq import _core
 from gabriq._labels import encode_labels
 from gabriq._options import check_choice, is_integer, runner
-from gabriq._points import check_points
+from gabriq._points import check_points, is_dask
 
 __all__ = [
     "calinski_harabasz_score",
@@ -54,6 +54,7 @@ def silhouette_samples(
     ----------
     X : array-like of shape (n_samples, n_features)
         Coordinates, or with ``metric="precomputed"`` a square matrix of distances.
+        A Dask array is read block by block, under the Euclidean or cosine metric.
     labels : array-like of shape (n_samples,)
         Labels of any type: at least two clusters, and fewer clusters than rows.
     metric : str or callable, default="euclidean"
@@ -192,8 +193,10 @@ def purity_score(
 
 
 def _rows_and_codes(X: Any, labels: ArrayLike) -> tuple[Any, NDArray[np.uint32]]:
-    rows = csr_array(X) if issparse(X) else check_points(X)
     codes = encode_labels(labels, name="labels").codes
+    if is_dask(X):  # Its rows may not be counted yet.
+        return X, codes
+    rows = csr_array(X) if issparse(X) else check_points(X)
     if rows.shape[0] != len(codes):
         raise ValueError(
             f"X has {rows.shape[0]} rows but there are {len(codes)} labels; "
@@ -226,6 +229,18 @@ def _silhouettes(
     n_jobs: int | None,
     kwds: dict[str, Any],
 ) -> NDArray[np.float64]:
+    if is_dask(rows):
+        if kwds or metric not in ("euclidean", "l2", "cosine"):
+            raise ValueError(
+                'a Dask array takes metric="euclidean" or "cosine", with no further '
+                "arguments; for any other, pass X.compute() if it fits in memory"
+            )
+        from gabriq import _distributed
+
+        _select(codes, chosen)
+        return _distributed.silhouette_samples(
+            rows, codes, chosen, _CORE_METRICS[metric]
+        )
     is_square = metric == "precomputed" and rows.shape[0] == rows.shape[1]
     rows, codes = _select(rows, chosen), codes[chosen]
     if is_square:
