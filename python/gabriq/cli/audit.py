@@ -23,12 +23,7 @@ if TYPE_CHECKING:
     type=click.Choice(["digits", "iris", "wine", "breast-cancer"]),
     help="Audit one of scikit-learn's data sets instead of a file.",
 )
-@click.option(
-    "--ignore",
-    metavar="COLUMN",
-    multiple=True,
-    help="A column that is no feature; repeat for several.",
-)
+@options.ignore_option
 @click.option(
     "--out",
     type=options.OUTPUT_PATH,

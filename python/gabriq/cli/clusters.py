@@ -26,7 +26,7 @@ from gabriq.cli import experiments, options
     type=click.IntRange(2),
     help="Number of clusters.  [default: that of the classes, or chosen by silhouette]",
 )
-@experiments.ignore_option
+@options.ignore_option
 @experiments.seed_option
 @click.option(
     "--out",

@@ -9,12 +9,6 @@ if TYPE_CHECKING:
 
     from gabriq._points import Points
 
-ignore_option = click.option(
-    "--ignore",
-    metavar="COLUMN",
-    multiple=True,
-    help="A column that is no feature; repeat for several.",
-)
 seed_option = click.option(
     "--seed",
     type=click.IntRange(0, 2**32 - 1),

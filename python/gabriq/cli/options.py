@@ -16,6 +16,12 @@ decimal_option = click.option(
     type=click.Choice([".", ","]),
     help="The decimal mark, where the file leaves it open.",
 )
+ignore_option = click.option(
+    "--ignore",
+    metavar="COLUMN",
+    multiple=True,
+    help="A column that is no feature; repeat for several.",
+)
 jobs_option = click.option(
     "--jobs",
     "n_jobs",

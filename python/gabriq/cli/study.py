@@ -35,7 +35,7 @@ _TABLES = ("accuracy", "correlations", "folds")
     show_default=True,
     help="Score a test row among all rows, or against its training fold alone.",
 )
-@experiments.ignore_option
+@options.ignore_option
 @experiments.seed_option
 @click.option(
     "--out",
