@@ -1,6 +1,6 @@
 """The figures of docs/estimators.md.
 
-    GABRIQ_TEST_DATA=FOLDER python benches/estimators.py [--quick]
+    GABRIQ_TEST_DATA=FOLDER python benches/estimators.py {filter,auc,accuracy,speed}
 
 The folder holds tables/*.csv and embeddings/banking77.npz.
 """
@@ -10,7 +10,9 @@ from functools import partial
 
 import click
 import numpy as np
+import pandas as pd
 from imblearn.under_sampling import EditedNearestNeighbours, TomekLinks
+from scipy.spatial.distance import cdist
 from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -30,11 +32,10 @@ FILTERS = {
     ),
     "Tomek links, all classes": TomekLinks(sampling_strategy="all"),
 }
+PUBLISHED = {"rule": "class_mean", "max_neighbors": None, "width": 1.0}
 CLASSIFIERS = {
+    "Published": SupportEdgeClassifier(**PUBLISHED),
     "Default": SupportEdgeClassifier(),
-    "As published": SupportEdgeClassifier(
-        rule="class_mean", max_neighbors=None, width=1.0
-    ),
     "SVC": SVC(),
     "5-NN": KNeighborsClassifier(),
 }
@@ -49,8 +50,8 @@ STORED_AUC = {
     "parkinsons": 0.736,
 }
 MANY_CLASSES = ("ecoli", "glass", "penbased", "segment", "vehicle", "vowel", "yeast")
-TIMED = ("australian", "phoneme", "penbased", "banking77")
 EMBEDDINGS = "banking77"
+TIMED = ("australian", "penbased", EMBEDDINGS)
 
 
 def load(name):
@@ -61,8 +62,8 @@ def load(name):
     return X, np.unique(y, return_inverse=True)[1]
 
 
-def folds(n):
-    return StratifiedKFold(n, shuffle=True, random_state=0)
+def folds(n, seed=0):
+    return StratifiedKFold(n, shuffle=True, random_state=seed)
 
 
 def change_a_tenth(y, rng):
@@ -87,44 +88,74 @@ def downstream(sampler, X, y):
 
 
 def filter_accuracy():
-    tables = [load(path.stem) for path in sorted(data_home().glob("tables/*.csv"))]
-    print_header("Filter", "1-NN, noisy", "Tree, noisy", "1-NN, clean")
-    for name, sampler in ({"None": None} | FILTERS).items():
-        scores = np.mean([downstream(sampler, scale(X), y) for X, y in tables], axis=0)
-        print_row(name, *(f"{100 * score:.1f}" for score in scores))
+    names = [path.stem for path in sorted(data_home().glob("tables/*.csv"))]
+    tables = [(scale(X), y) for X, y in map(load, names)]
+    print_header(
+        "Filter", "1-NN, noisy", "Tree, noisy", "1-NN, clean", "Worst change, clean"
+    )
+    unfiltered = 100 * np.array([downstream(None, *table) for table in tables])
+    print_row("None", *(f"{mean:.1f}" for mean in unfiltered.mean(axis=0)), "")
+    for name, sampler in FILTERS.items():
+        scores = 100 * np.array([downstream(sampler, *table) for table in tables])
+        change = (scores - unfiltered)[:, -1]
+        worst = f"{change.min():.1f} ({names[change.argmin()]})"
+        print_row(name, *(f"{mean:.1f}" for mean in scores.mean(axis=0)), worst)
 
 
-def cross_validated(name, scoring, n_folds):
-    """Each classifier's mean score, with repeated rows dropped."""
-    X, y = load(name)
-    distinct = np.sort(np.unique(X, axis=0, return_index=True)[1])
-    scaler = "passthrough" if name == EMBEDDINGS else MinMaxScaler()
-    rows = {"X": X[distinct], "y": y[distinct], "cv": folds(n_folds)}
-    return [
-        cross_val_score(make_pipeline(scaler, model), scoring=scoring, **rows).mean()
-        for model in CLASSIFIERS.values()
-    ]
+def cross_validated(models, X, y, scaler, **options):
+    pipelines = (make_pipeline(scaler, model) for model in models)
+    return [cross_val_score(p, X, y, **options).mean() for p in pipelines]
 
 
 def print_scores(title, columns, scores):
     print_header(title, *columns)
-    for name, row in (scores | {"mean": np.mean([*scores.values()], axis=0)}).items():
+    for name, row in (scores | {"Mean": np.mean([*scores.values()], axis=0)}).items():
         print_row(name, *(f"{score:.3f}" for score in row))
 
 
+class VoteDifference(SupportEdgeClassifier):
+    """Ranks rows as Hanriot's code does: by the votes' difference, not their share."""
+
+    def fit(self, X, y):
+        edges = super().fit(X, y).support_edges_
+        self.ends_, self.signs_ = X[edges], 2 * y[edges] - 1
+        return self
+
+    def decision_function(self, X):
+        weights = 1 - np.tanh(cdist(X, self.ends_.mean(axis=1)))
+        first_is_nearer = cdist(X, self.ends_[:, 0]) < cdist(X, self.ends_[:, 1])
+        return (weights * np.where(first_is_nearer, *self.signs_.T)).sum(axis=1)
+
+
+def classifier_auc():
+    """With Hanriot's folds, and without repeated rows or rows with two labels."""
+    models = {"Difference": VoteDifference(**PUBLISHED)} | CLASSIFIERS
+    options = {"scoring": "roc_auc", "cv": folds(10, seed=21)}
+    scores = {}
+    for name, stored in STORED_AUC.items():
+        X, y = load(name)
+        rows = pd.DataFrame(X).assign(label=y).drop_duplicates()
+        kept = rows.drop(columns="label").drop_duplicates(keep=False).index
+        data = X[kept], y[kept], MinMaxScaler()
+        scores[name] = [stored, *cross_validated(models.values(), *data, **options)]
+    print_scores("AUC", ["Stored", *models], scores)
+
+
 def classifier_accuracy():
-    auc = {n: [s, *cross_validated(n, "roc_auc", 10)] for n, s in STORED_AUC.items()}
-    print_scores("AUC", ["Stored", *CLASSIFIERS], auc)
-    names = [*STORED_AUC, *MANY_CLASSES, EMBEDDINGS]
-    accuracy = {name: cross_validated(name, "accuracy", 5) for name in names}
-    print_scores("Accuracy", CLASSIFIERS, accuracy)
+    scores = {}
+    for name in [*STORED_AUC, *MANY_CLASSES, EMBEDDINGS]:
+        X, y = load(name)
+        kept = np.sort(np.unique(X, axis=0, return_index=True)[1])
+        data = X[kept], y[kept], "passthrough" if name == EMBEDDINGS else MinMaxScaler()
+        scores[name] = cross_validated(CLASSIFIERS.values(), *data, cv=folds(5))
+    print_scores("Accuracy", CLASSIFIERS, scores)
 
 
 def milliseconds(call, *arguments):
     return f"{1e3 * seconds(partial(call, *arguments), patience=0.5):,.0f}"
 
 
-def times():
+def speed():
     sets = {}
     for name in TIMED:
         X, y = load(name)
@@ -145,16 +176,21 @@ def times():
         print_row(name, *cells)
 
 
+PARTS = {
+    "filter": filter_accuracy,
+    "auc": classifier_auc,
+    "accuracy": classifier_accuracy,
+    "speed": speed,
+}
+
+
 @click.command(help=__doc__)
-@click.option("--quick", is_flag=True, help="Measure only the times.")
-def main(quick):
+@click.argument("part", type=click.Choice(list(PARTS)))
+def main(part):
     if not data_home():
         raise click.UsageError("set GABRIQ_TEST_DATA to the folder of data sets")
     warnings.filterwarnings("ignore", "The least populated class")
-    times()
-    if not quick:
-        classifier_accuracy()
-        filter_accuracy()
+    PARTS[part]()
 
 
 if __name__ == "__main__":
