@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from sklearn.datasets import load_iris, load_wine
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
@@ -96,6 +97,11 @@ def test_scorer_takes_options_and_skips_a_final_classifier():
     assert quality_scorer(model, X, y, method="exp") == pytest.approx(expected)
 
 
+def test_scorer_skips_a_sampler_before_the_classifier():
+    model = make_sampling_pipeline(StandardScaler(), OverlapFilter(), SVC()).fit(X, y)
+    assert quality_scorer(model, X, y) == quality_score(scale(X), y)
+
+
 def test_scorer_reads_square_sparse_output_as_features():
     words, labels = np.array([list("aabb"), list("cdcd")]).T, [0, 0, 1, 1]
     encoder = OneHotEncoder().fit(words)
@@ -109,3 +115,5 @@ def test_scorer_refuses_what_it_cannot_rank():
         score(StandardScaler(), X, y, cv=3)
     with pytest.raises(ValueError, match="SVC has no transform"):
         score(SVC(), X, y, cv=FOLDS)
+    with pytest.raises(ValueError, match="Pipeline has no transform"):
+        score(make_pipeline(SVC()), X, y, cv=FOLDS)

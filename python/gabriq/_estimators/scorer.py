@@ -19,7 +19,7 @@ def quality_scorer(estimator: Any, X: Any, y: ArrayLike, **options: Any) -> floa
     Parameters
     ----------
     estimator : fitted transformer or Pipeline
-        A pipeline's last step is left out if it has no ``transform``.
+        A pipeline's last steps are left out if they have no ``transform``.
     X, y : array-like
         Held-out rows and their labels.
     **options
@@ -37,7 +37,7 @@ def quality_scorer(estimator: Any, X: Any, y: ArrayLike, **options: Any) -> floa
             "the rows to score have one class, so any step would look perfect; pass "
             "cv=StratifiedKFold(shuffle=True)"
         )
-    if isinstance(estimator, Pipeline) and not hasattr(estimator, "transform"):
+    while _ends_without_transform(estimator):
         estimator = estimator[:-1]
     if not hasattr(estimator, "transform"):
         raise ValueError(
@@ -48,3 +48,8 @@ def quality_scorer(estimator: Any, X: Any, y: ArrayLike, **options: Any) -> floa
     if hasattr(points, "toarray"):  # Sparse features would be read as a graph.
         points = points.toarray()
     return quality_score(points, y, **options)
+
+
+def _ends_without_transform(estimator: Any) -> bool:
+    has_steps_to_spare = isinstance(estimator, Pipeline) and len(estimator) > 1
+    return has_steps_to_spare and not hasattr(estimator, "transform")
