@@ -16,33 +16,35 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        runner:
-          - ubuntu-24.04
-          - ubuntu-24.04-arm
-          - macos-15-intel
-          - macos-15
-          - windows-2025
-          - windows-11-arm
+        include:
+          - { runner: ubuntu-24.04, target: x86_64, python-arch: x64 }
+          - { runner: ubuntu-24.04-arm, target: aarch64, python-arch: arm64 }
+          - { runner: macos-15-intel, target: x86_64, python-arch: x64 }
+          - { runner: macos-15, target: aarch64, python-arch: arm64 }
+          - { runner: windows-2025, target: x86_64, python-arch: x64 }
+          - { runner: windows-11-arm, target: aarch64, python-arch: arm64 }
     defaults:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
+          architecture: ${{ matrix.python-arch }}
       - uses: PyO3/maturin-action@v1
         with:
           args: --release --locked --out dist
+          target: ${{ matrix.target }}
           manylinux: auto
           rust-toolchain: stable
       - name: Run the main job from the wheel
         run: |
           python -m pip install dist/*.whl pytest
           cd "$RUNNER_TEMP"
-          gabriq audit --example digits --report report.html
+          gabriq audit --example digits --out rows.csv --report report.html
           python -m pytest "$GITHUB_WORKSPACE"/tests/test_{graph,metrics}.py
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: wheel-${{ matrix.runner }}
           path: dist
@@ -50,12 +52,12 @@ jobs:
   sdist:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - uses: PyO3/maturin-action@v1
         with:
           command: sdist
           args: --out dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: sdist
           path: dist
