@@ -156,9 +156,34 @@ def test_a_class_of_two_rows_is_named_but_not_flagged(plants):
     assert "'yew'" in result.notes[-1]
 
 
-def test_labels_that_differ_only_in_spelling_are_named(plants):
-    plants.loc[plants.index[:90], "kind"] = plants["kind"].replace("oak", "Oak ")
-    assert "'Oak ', 'oak'" in audit(plants, "kind").notes[-1]
+def test_other_spellings_of_a_label_are_one_class_in_any_row_order(plants):
+    expected = audit(plants, "kind").rows
+    oaks = plants.index[plants["kind"] == "oak"]
+    plants.loc[oaks[:4], "kind"] = ["Oak", " oak", "OAK.", "\uff4fak"]
+    result = audit(plants[::-1], "kind")
+    columns = ["label", "quality", "suspect", "suggested"]
+    assert_frame_equal(result.rows[columns][::-1], expected[columns], atol=1e-6)
+    assert "commoner spelling: labels ' oak', 'OAK.', 'Oak'" in result.notes[0]
+
+
+def test_symbols_and_categories_keep_their_case(plants):
+    genotypes = plants["kind"].map({"ash": "AA", "elm": "Aa", "oak": "aa"})
+    for y in (genotypes, (genotypes + "BB").astype("category")):
+        result = audit(plants, y)
+        assert result.rows["label"].tolist() == y.tolist()
+        assert "Kept apart" in result.notes[-1]
+
+
+def test_a_blank_label_is_missing(plants):
+    plants.loc[["r0", "r1"], "kind"] = ["", " "]
+    assert audit(plants, "kind").rows["quality"].isna().sum() == 2
+
+
+def test_long_and_unencodable_labels_can_be_printed():
+    X, y = load_iris(return_X_y=True)
+    result = audit(X, [["a\udc80", "b" * 5000, "c" * 5000][k] for k in y])
+    assert "a\\udc80" in repr(result)
+    assert len(repr(result).encode()) < 3000
 
 
 def test_classes_overlap_and_accuracy_describe_iris():

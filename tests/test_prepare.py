@@ -31,6 +31,7 @@ def test_columns_of_a_table_are_standardised(unit):
     [
         ("Unnamed: 0", np.arange(N), "IDs"),
         ("n", RNG.permutation(N) + 1.0, "IDs"),
+        ("Sample No.", RNG.integers(0, 10**9, N), "IDs"),
         ("filtered", RNG.choice(3 * N, N, replace=False), "IDs"),
         ("PassengerId", RNG.integers(0, 10**9, N), "IDs"),
         ("patient_id", [f"p{i // 10}" for i in range(N)], "IDs"),
@@ -77,6 +78,21 @@ def test_categories_are_equally_far_apart_and_missing_is_one_of_them():
     frame = pd.DataFrame({"colour": ["red", "blue", None, "green", " red"] * 4})
     distances = pdist(prepare(frame).points[:5], "sqeuclidean")
     assert_array_equal(distances, [2, 2, 2, 0, 2, 2, 2, 2, 2, 2])
+
+
+@pytest.mark.parametrize("form", ["{:.1f} €", "{:_.1f}", "{:.0f}%"])
+def test_numbers_that_pandas_left_as_text_are_numbers(form):
+    prices = np.arange(N) ** 2
+    text = [form.format(n).replace("_", " ").replace(".", ",") for n in prices]
+    points = prepare(SIZES.assign(price=text)).points
+    assert_allclose(points, scale(SIZES.assign(price=prices)), atol=1e-12)
+
+
+def test_other_spellings_of_a_category_are_merged():
+    messy, notes = prepare(SIZES.assign(wet=["yes", "No", "Yes ", "no"] * 50))
+    clean = prepare(SIZES.assign(wet=["yes", "no"] * 100)).points
+    assert_allclose(pdist(messy), pdist(clean))
+    assert "Merged different spellings of a category: column 'wet'." in notes
 
 
 def test_ordered_categories_keep_their_order():

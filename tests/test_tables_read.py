@@ -1,5 +1,7 @@
 import sys
+import zipfile
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -55,6 +57,10 @@ def save_sheet(path, rows):
         pytest.param("Survey, 2024\n\n" + CLEAN, id="title"),
         pytest.param("Survey;;\nYear;2024;\n;;\n" + EUROPEAN, id="padded titles"),
         pytest.param("sep=;\n" + EUROPEAN, id="separator hint"),
+        pytest.param(CLEAN.replace("\n", "\ncm,-,\n", 1), id="units"),
+        pytest.param(CLEAN.replace("\n", "\n-,-,-\n", 1), id="dashes as units"),
+        pytest.param(CLEAN + "Total,10,\n", id="totals"),
+        pytest.param(EUROPEAN + "\nSource: a survey\n", id="footnote"),
     ],
 )
 def test_layout_does_not_change_the_table(read, text):
@@ -77,6 +83,40 @@ def test_a_lone_symbol_is_not_garbled(read, encoding, symbol):
 
 def test_a_first_row_full_of_gaps_is_no_title(read):
     assert read("7,,,a\n1,2,3,b\n4,5,6,b\n").frame["column_1"].tolist() == [7, 1, 4]
+
+
+@pytest.mark.parametrize(
+    ("text", "n_rows"),
+    [
+        pytest.param("x,z,kind\nNA,-,a\n1,2,b\n3,4,a\n", 3, id="gaps are no units"),
+        pytest.param("kind,x,z\na,1,2\nb,3,4\nc,3,4\naverage,5,6\n", 4, id="label"),
+        pytest.param("kind,x\na,1\nb,2\nc,3\nred oak,\n", 4, id="narrow"),
+        pytest.param(CLEAN + '1,2,"two\nmore lines"\n', 4, id="inside a cell"),
+    ],
+)
+def test_data_is_not_taken_for_units_totals_or_footnotes(read, text, n_rows):
+    assert len(read(text).frame) == n_rows
+
+
+@pytest.mark.parametrize(
+    ("text", "decimal", "expected"),
+    [
+        ("x\n1,5\n2\n-3,25\n", None, [[1.5], [2], [-3.25]]),
+        ("x\n1,5\n2,5\n", None, [[1.5], [2.5]]),
+        ("1,5\n2,5\n", ",", [[1.5], [2.5]]),
+        ("1,5\n2,5\n", None, [[1, 5], [2, 5]]),
+    ],
+)
+def test_one_column_may_have_decimal_commas(read, text, decimal, expected):
+    assert_array_equal(read(text, decimal=decimal).frame, expected)
+
+
+@pytest.mark.parametrize("separator", " \t,")
+@pytest.mark.parametrize("names", ["123", "uvw"])
+def test_row_names_may_lack_a_header_cell(read, separator, names):
+    frame = pd.DataFrame(EXPECTED, index=list(names))
+    table = read(frame.to_csv(sep=separator, index_label=False), label="kind")
+    assert table.frame.drop(columns="Unnamed: 0").to_dict("list") == EXPECTED
 
 
 def test_labels_stay_text_and_only_an_empty_one_is_missing(read):
@@ -160,6 +200,8 @@ def test_codes_that_are_often_numbers_stay_text(read):
         (CLEAN + "1,2\n1,2,a,b\n", None, "line 5 has 2 field"),
         ("x,y\n1,2,3\n4,5,6\n", None, "line 2 has 3 field"),
         (CLEAN + '1,2,"a\n1,2,b\n', None, "line 5 .* quote"),
+        ("x,y\n" + "1,2\n" * 9 + "9,18\n", None, "last row is the total"),
+        pytest.param("1," * 100_001, None, "the limit is 100,000", id="too wide"),
         ("", None, "no rows"),
         ("x,y\n", None, "no rows"),
         ("\0\1\2\3\0", None, "not readable text"),
@@ -178,11 +220,69 @@ def test_excel_is_read_like_text(tmp_path):
         [None, 1.234, 2, "NA"],
         [],
         [None, "2,5", "n/a", 1],
+        [None, "Total", 2],
     ]
     table = read_table(save_sheet(tmp_path / "a.xlsx", rows), label="kind")
     assert_array_equal(table.frame[["size", "count"]], [[1.234, 2], [2.5, np.nan]])
     assert table.frame["Kind"].tolist() == ["NA", "1"]
     assert "'Data'" in table.notes[0]
+
+
+def test_the_old_excel_format_is_read():
+    table = read_table(Path(__file__).with_name("survey.xls"), label="kind")
+    assert table.frame.to_dict("list") == EXPECTED
+
+
+def test_an_opendocument_sheet_is_read(tmp_path):
+    def cell(value):
+        kind = "string" if isinstance(value, str) else f'float" office:value="{value}'
+        start = f'<table:table-cell office:value-type="{kind}">'
+        return f"{start}<text:p>{value}</text:p></table:table-cell>"
+
+    rows = "".join(
+        f"<table:table-row>{''.join(map(cell, row))}</table:table-row>"
+        for row in [EXPECTED, *zip(*EXPECTED.values(), strict=True)]
+    )
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml", f'<table:table table:name="S">{rows}</table:table>'
+        )
+    assert read_table(tmp_path / "a.ods").frame.to_dict("list") == EXPECTED
+
+
+def test_a_stray_cell_far_away_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(ValueError, match="column XFD and row 1048576"):
+        read_table(tmp_path / "a.xlsx")
+
+
+def test_an_archive_that_expands_hugely_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive:
+        archive.writestr("X.npy", b"")
+        archive.getinfo("X.npy").file_size = 10**9
+    with pytest.raises(ValueError, match="unpacks to 1,000 MB"):
+        read_table(tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize("shape", [(10**9, 10**6), (0, 10**12)])
+def test_an_array_that_only_claims_to_be_huge_is_refused(tmp_path, shape):
+    header = {"descr": "<f8", "fortran_order": False, "shape": shape}
+    with (tmp_path / "a.npy").open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+    with pytest.raises(ValueError, match=r"memory|2-D array"):
+        read_table(tmp_path / "a.npy")
+
+
+@pytest.mark.parametrize("code", [0xDC80, 0x7FFFFFFF])
+def test_an_array_of_text_that_is_no_unicode_is_refused(tmp_path, code):
+    y = np.array([97, code], np.uint32).view("U1")
+    np.savez(tmp_path / "a.npz", X=np.eye(2), y=y)
+    with pytest.raises(ValueError, match="cannot be read as NumPy"):
+        read_table(tmp_path / "a.npz")
 
 
 def test_a_bad_excel_cell_is_named_by_its_row(tmp_path):

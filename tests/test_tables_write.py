@@ -1,3 +1,5 @@
+import errno
+
 import openpyxl
 import pandas as pd
 import pytest
@@ -33,6 +35,28 @@ def test_new_columns_follow_the_conventions_of_the_input(source, tmp_path):
     source.write_text("x;y\n-1,5;a\n2,5;b\n")
     read_table(source).write(tmp_path / "out.csv", QUALITY)
     assert (tmp_path / "out.csv").read_text() == "x;y;quality\n-1,5;a;0,5\n2,5;b;0,25\n"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16"])
+def test_text_from_excel_comes_back_with_the_mark_that_excel_needs(source, encoding):
+    source.write_text("x,y\n1,Käfer\n2,b\n", encoding=encoding)
+    read_table(source).write(out := source.with_name("out.csv"), QUALITY)
+    assert out.read_text("utf-8").startswith("\ufeffx,y,quality\n1,Käfer,")
+
+
+def test_text_is_not_cut_to_fit_excel(tmp_path):
+    with pytest.raises(ValueError, match="column 'note' has text too long"):
+        write_table(pd.DataFrame({"note": ["a" * 40_000]}), tmp_path / "out.xlsx")
+
+
+def test_a_full_disk_is_named_with_the_file(source):
+    def fill():
+        with atomic_output(source):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(OSError, match=r"in\.csv: not written \(No space left"):
+        fill()
+    assert source.read_text() == FRAGILE
 
 
 @pytest.mark.parametrize("middle", ["a.parquet", "a.xlsx"])

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from gabriq._labels import MISSING, Labels, encode_labels
 from gabriq._prepare import as_table
+from gabriq._prepare.columns import listed
+from gabriq._prepare.spelling import encodable, usual_spellings
 from gabriq._tables.header import find_label
 
 
@@ -29,7 +31,6 @@ def split_inputs(X: Any, y: Any) -> Inputs:
             f"X has {len(table)} rows, but y has {len(labels.codes)} labels; give one "
             "for each row, with None where it is unknown"
         )
-    _check_classes(labels)
 
     index = y.index if isinstance(y, pd.Series) else pd.RangeIndex(len(table))
     if isinstance(X, pd.DataFrame):
@@ -51,7 +52,27 @@ def split_inputs(X: Any, y: Any) -> Inputs:
             notes = (
                 () if is_label else (f"Left out as the source of y: column {name!r}.",)
             )
+    if not isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
+        labels, respelt = _merge_spellings(labels)
+        if respelt:
+            notes += (f"Read as a commoner spelling: {listed(respelt, 'label')}.",)
+    _check_classes(labels)
     return Inputs(table, labels, index, notes)
+
+
+def _merge_spellings(labels: Labels) -> tuple[Labels, list[Any]]:
+    """Make one class of "oak", "Oak" and "oak ", and no class of a blank."""
+    codes, classes = labels
+    if classes.dtype.kind not in "OUT":
+        return labels, []
+    known, names = codes != MISSING, list(map(encodable, classes.tolist()))
+    classes = np.fromiter(names, object, len(names))
+    usual = usual_spellings(names, np.bincount(codes[known], minlength=len(names)))
+    blank = np.array([isinstance(n, str) and not n.strip() for n in names], bool)
+    kept = (usual == np.arange(len(names))) & ~blank
+    merged = codes.copy()
+    merged[known] = np.where(blank, MISSING, np.cumsum(kept)[usual] - 1)[codes[known]]
+    return Labels(merged, classes[kept]), classes[~kept & ~blank].tolist()
 
 
 def _column(table: pd.DataFrame | NDArray[Any], name: Any) -> Any:
@@ -70,6 +91,6 @@ def _check_classes(labels: Labels) -> None:
         )
     if n_classes > max(n_labelled / 2, 10):
         raise ValueError(
-            f"{n_labelled} labels have {n_classes} distinct values, so they are not "
-            "classes; choose another column, or bin a quantity with pandas.qcut"
+            f"{n_labelled:,} labels have {n_classes:,} distinct values, so they are "
+            "not classes; choose another column, or bin a quantity with pandas.qcut"
         )

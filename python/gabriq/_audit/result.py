@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from gabriq._points import Points
+from gabriq._prepare.columns import shortened
 from gabriq._tables import atomic_output
 
 _DENSE_CLASSES = 2000
@@ -109,14 +110,16 @@ class Audit:
     def _tables(self) -> dict[str, pd.DataFrame]:
         classes = self.classes.sort_values("quality", kind="stable")
         title, rows = "Worst suspects", self.suspects
+        shown = ["label", "quality", "suggested", "neighbors"]
         if rows.empty:
             title = "Rows of lowest quality"
             rows = self.rows.dropna(subset="quality").nsmallest(_SHOWN // 2, "quality")
+            shown = shown if any(rows["neighbors"]) else shown[:-1]
         return {
             "Weakest classes" if len(classes) > _SHOWN else "Classes": classes.head(
                 _SHOWN
             ),
-            title: rows[["label", "quality", "suggested", "neighbors"]].head(_SHOWN),
+            title: rows[shown].head(_SHOWN),
         }
 
     def __repr__(self) -> str:
@@ -148,4 +151,4 @@ def _printable(value: object) -> str:
     if isinstance(value, tuple):
         return ", ".join(map(_printable, value))
     text = str(value)
-    return (text if text.isprintable() else repr(text))[:60]
+    return shortened(text if text.isprintable() else repr(text))

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gabriq._prepare.columns import listed
+from gabriq._prepare.columns import listed, quoted
+from gabriq._prepare.spelling import tidy
 
 from .judge import MIN_CLASS_SIZE
 
@@ -45,8 +45,8 @@ def verdict(
     elif informative:
         labels, rivals = classes.index.tolist(), classes["confused_with"].tolist()
         yield (
-            f"Class {labels[worst]!r} overlaps most: {overlaps[worst]:.0%} of its vote "
-            f"goes to {rivals[worst]!r}."
+            f"Class {quoted(labels[worst])} overlaps most: {overlaps[worst]:.0%} of "
+            f"its vote goes to {quoted(rivals[worst])}."
         )
     if n_conflicts := rows["conflict"].sum():
         yield f"{n_conflicts:,} rows have an identical row with another label."
@@ -62,8 +62,7 @@ def caveats(classes: pd.DataFrame, point: NDArray[Any]) -> Iterator[str]:
         )
     spellings = defaultdict(list)
     for label in (name for name in classes.index.tolist() if isinstance(name, str)):
-        folded = normalize("NFKC", label).casefold()
-        spellings[" ".join(folded.split()).rstrip(".")].append(label)
+        spellings[tidy(label).casefold()].append(label)
     if twins := [label for same in spellings.values() if same[1:] for label in same]:
         yield f"Kept apart, though spelt almost alike: {listed(twins, 'label')}."
     n_repeats = len(point) - np.count_nonzero(np.bincount(point))

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
 from gabriq._labels import MISSING
+from gabriq._tables import numbers as written
+
+from .spelling import encodable, usual_spellings
 
 MAX_CATEGORIES = 32
 """Indicators per column, which bounds the memory that a column of text can take."""
@@ -22,7 +25,9 @@ LABEL_COPY = "a copy of the label"
 
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|unnamed: \d+(\.\d+)?|idx|level_0"
-    r"|_*index(_level_\d+_*)?|row([\W_]?(id|n[or]|num|number))?)|.*[a-z](Id|ID)|"
+    r"|_*index(_level_\d+_*)?|row([\W_]?(id|n[or]|num|number))?|nr\.?|no\.|#"
+    r"|(sample|serial|record|case|order|customer|invoice|patient)[\W_]?(n[or]\.?|number))"
+    r"|.*[a-z](Id|ID)|"
 )
 _TIME_NAME = re.compile(r"(?i)time|_at$")
 _DATE_NAME = re.compile(r"(?<![a-zA-Z])(date|DATE)|Date")
@@ -31,7 +36,6 @@ _DATE = re.compile(
     r"|(\w+,? )?(\d\d?[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
     r"[ -](\d\d?,? )?\d{2,4})([ T:].*)?"
 )
-_NO_NUMBER = ("", "na", "n/a", "nan", "null", "none", "missing", "?", "-", ".")
 
 
 class Notes:
@@ -51,9 +55,18 @@ class Notes:
         return tuple(f"{k}: {listed(v, 'column')}." for k, v in self._columns.items())
 
 
+def shortened(text: str) -> str:
+    """Without the middle, if it is long: names often differ only at one end."""
+    return text if len(text) <= 50 else f"{text[:30]}...{text[-17:]}"
+
+
+def quoted(name: Any) -> str:
+    return shortened(repr(name))
+
+
 def listed(names: list[Any], noun: str, limit: int = 6) -> str:
     """As in "column 'a'" or "columns 'a', 'b' and 5 more"."""
-    shown = ", ".join(map(repr, names[:limit]))
+    shown = ", ".join(map(quoted, names[:limit]))
     rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return f"{noun}{'s' * (len(names) > 1)} {shown}{rest}"
 
@@ -127,7 +140,10 @@ def read_numbers(name: Hashable, column: pd.Series) -> NDArray[np.float64] | Non
 
     positions, words = distinct_words(column)
     numbers = pd.to_numeric(words, errors="coerce").to_numpy(float, na_value=np.nan)
-    bad = np.isnan(numbers) & ~words.str.lower().isin(_NO_NUMBER).to_numpy()
+    is_filled = ~words.str.lower().isin(written.MISSING).to_numpy()
+    if np.isnan(numbers[is_filled]).any() and written.mostly_numbers(_sample(words)):
+        numbers = _formatted_numbers(words, numbers)
+    bad = np.isnan(numbers) & is_filled
     if not bad.any():
         return np.append(numbers, np.nan)[positions]
     # A few words among many different numbers are slips; among few, as in 3, 4, 5+,
@@ -141,9 +157,26 @@ def read_numbers(name: Hashable, column: pd.Series) -> NDArray[np.float64] | Non
     return None
 
 
+def _formatted_numbers(
+    words: "pd.Series[str]", plain: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Read 1,5 and 12% too, which pandas leaves as text, unless the mark is unclear."""
+    mark = written.evident_mark(words)
+    if mark is None and words.str.contains(",").any():
+        return plain
+    mark = mark or "."
+    fitting = words[words.str.fullmatch(written.PATTERNS[mark])]
+    return written.to_numbers(fitting, mark).reindex(words.index).to_numpy(float)
+
+
+def _sample(words: "pd.Series[str]") -> "pd.Series[str]":
+    return words[:: len(words) // 200 + 1]
+
+
 def distinct_words(column: pd.Series) -> tuple[NDArray[np.intp], "pd.Series[str]"]:
     """The sorted distinct texts, and each cell's position there or -1 if missing."""
-    text = column.astype(str).str.strip().where(column.notna())
+    cells = column.map(encodable) if column.dtype == object else column
+    text = cells.astype(str).str.strip().where(column.notna())
     positions, words = pd.factorize(text, sort=True)
     return positions, pd.Series(words, dtype=str)
 
@@ -158,15 +191,19 @@ def read_categories(
 ) -> NDArray[np.bool_] | None:
     """One indicator for each common category, or None if the column is left out."""
     positions, words = distinct_words(column)
+    n_spellings = len(words)
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        usual = usual_spellings(words.tolist(), np.bincount(positions + 1)[1:])
+        positions, words = np.append(usual, -1)[positions], words[np.unique(usual)]
     counts = np.bincount(positions + 1)  # A missing value is a category too.
     common = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
     common = common[counts[common] > 0]
-    n_filled, sample = len(column) - counts[0], words[:: len(words) // 200 + 1]
+    n_filled = len(column) - counts[0]
     n_covered = counts[common[common > 0]].sum()
 
     if len(common) < 2:
         reason = CONSTANT
-    elif sample.str.fullmatch(_DATE).mean() > 0.8:
+    elif _sample(words).str.fullmatch(_DATE).mean() > 0.8:
         reason = DATES
     elif len(words) > max(n_filled / 2, 4) or n_covered < n_filled / 4:
         reason = TEXT
@@ -174,6 +211,8 @@ def read_categories(
         reason = LABEL_COPY
     else:
         notes.add("One-hot encoded", [name])
+        if len(words) < n_spellings:
+            notes.add("Merged different spellings of a category", [name])
         if np.count_nonzero(counts) > MAX_CATEGORIES:
             notes.add(f"Pooled all but the {MAX_CATEGORIES} commonest values", [name])
         indicators: NDArray[np.bool_] = positions[:, None] + 1 == common

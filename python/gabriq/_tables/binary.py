@@ -18,6 +18,8 @@ from .header import (
     numbered_names,
     unique_names,
 )
+from .limits import TooLargeError, check_archive, check_width
+from .margins import count_footer, footer_notes, refuse_sums
 from .numbers import MISSING, as_text, evident_mark, typed
 from .table import Table
 
@@ -26,6 +28,7 @@ def read_excel(path: Path, label: str | None, decimal: str | None) -> Table:
     # pandas calls calamine in a deprecated way, which our callers cannot change.
     quiet = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
     with _unreadable_as("a spreadsheet"), quiet:
+        check_archive(path)
         sheets = pd.read_excel(
             path, None, header=None, dtype=object, na_filter=False, engine="calamine"
         )
@@ -33,6 +36,10 @@ def read_excel(path: Path, label: str | None, decimal: str | None) -> Table:
     title = max(sheets, key=lambda title: sheets[title].size)
     notes = [f"Read the largest sheet, {title!r}."] if len(sheets) > 1 else []
     text = sheets[title].apply(as_text).dropna(how="all").dropna(how="all", axis=1)
+    tail = text.tail(HEAD_ROWS).fillna("").to_numpy().tolist()
+    n_footer = count_footer(tail)
+    footer = footer_notes(tail[len(tail) - n_footer :])
+    text = text.iloc[: len(text) - n_footer]
     header = find_header(text.head(HEAD_ROWS).fillna("").to_numpy().tolist(), label)
 
     text = text.iloc[header.first_data_row :]
@@ -65,11 +72,12 @@ def read_excel(path: Path, label: str | None, decimal: str | None) -> Table:
         return pd.to_numeric(cells[name].where(stored, parsed))
 
     frame = pd.DataFrame({name: column(name) for name in text.columns})
+    refuse_sums(frame)
     return Table(
         frame.reset_index(drop=True),
         header.label,
         lambda: cells.reset_index(drop=True),
-        (*notes, *header.notes),
+        (*notes, *header.notes, *footer),
     )
 
 
@@ -88,11 +96,12 @@ def read_parquet(path: Path, label: str | None) -> Table:
 def read_numpy(path: Path, label: str | None) -> Table:
     expected = "NumPy arrays of numbers or text (pickles are never loaded)"
     with _unreadable_as(expected), path.open("rb") as file:
+        check_archive(path)
         loaded = np.load(file, allow_pickle=False)
         arrays = {"X": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
     shapes = ", ".join(f"{name} {np.shape(array)}" for name, array in arrays.items())
     X = np.asarray(arrays.pop("X", None))
-    if X.ndim != 2 or X.dtype.kind not in "biuf":
+    if X.ndim != 2 or not X.size or X.dtype.kind not in "biuf":
         raise ValueError(
             f"expected a 2-D array of numbers (X in an .npz), but found {shapes}; "
             "save one with numpy.save(path, X) or numpy.savez(path, X=X, y=y)"
@@ -105,8 +114,9 @@ def read_numpy(path: Path, label: str | None) -> Table:
         elif array.dtype.kind in "iuf":
             parts.append(pd.Series(_native(array), name=name))
         else:
-            text = np.char.decode(array, "utf-8") if array.dtype.kind == "S" else array
-            parts.append(as_text(pd.Series(text, name=name)))
+            with _unreadable_as(expected):
+                cells = [c.decode() if type(c) is bytes else c for c in array.tolist()]
+                parts.append(as_text(pd.Series(cells, name=name)))
     return _assemble(parts, label, None, tuple(notes))
 
 
@@ -144,6 +154,7 @@ def _from_arrow(column: pd.Series, is_label: bool) -> pd.DataFrame | pd.Series:
 
 
 def _from_matrix(matrix: NDArray[np.generic], stem: str) -> pd.DataFrame:
+    check_width(matrix.shape[1])
     names = numbered_names(matrix.shape[1], stem)
     return pd.DataFrame(_native(matrix), columns=names, copy=False)
 
@@ -158,7 +169,7 @@ def _native(array: NDArray[np.generic]) -> NDArray[np.generic]:
 def _unreadable_as(expected: str) -> Iterator[None]:
     try:
         yield
-    except (MemoryError, PermissionError):
+    except (MemoryError, PermissionError, TooLargeError):
         raise
     except Exception as error:  # Each library has its own errors for a damaged file.
         raise ValueError(

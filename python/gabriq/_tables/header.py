@@ -1,23 +1,24 @@
 """Where a table starts, what its columns are called, and which holds the labels."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import count, zip_longest
 from statistics import median_high
 
+from .limits import MAX_TEXT_COLUMNS, check_width
+from .margins import Row, is_units
 from .numbers import MISSING, is_number, mostly_numbers
 
 HEAD_ROWS = 100
 NO_ROWS = "there are no rows of data; check that this is the right file"
 
-Row = Sequence[str]
-
 
 @dataclass(frozen=True)
 class Header:
     names: list[str]
-    unnamed: list[str]
+    unnamed: set[str]
     label: str | None
     first_data_row: int
     notes: tuple[str, ...]
@@ -27,6 +28,7 @@ def find_header(rows: Sequence[Row], label: str | None) -> Header:
     """Interpret the first non-blank rows of a table, whose cells are stripped."""
     if not rows:
         raise ValueError(NO_ROWS)
+    check_width(max(map(len, rows)), MAX_TEXT_COLUMNS)
     usual_fill = median_high(map(_fill, rows[len(rows) // 2 :]))
     start = 0
     while start + 1 < len(rows) and _is_title(rows[start:], usual_fill):
@@ -34,6 +36,9 @@ def find_header(rows: Sequence[Row], label: str | None) -> Header:
     notes = [f"Skipped {start} title row(s) above the table."] if start else []
 
     first, body = rows[start], rows[start + 1 :]
+    if _lacks_corner(first, body):
+        first = ["", *first]
+        notes.append("The header is one cell short: took column 1 for row names.")
     if _is_data(first, body, label):
         cells = numbered_names(len(first))
         notes.append("Found no header: the columns are column_1, column_2 and so on.")
@@ -44,9 +49,12 @@ def find_header(rows: Sequence[Row], label: str | None) -> Header:
         start += 1
         if all(is_number(cell) for cell in cells if cell):
             notes.append("Took the first row for column names, though it is numbers.")
+        if is_units(body[0], body[1:]):
+            start += 1
+            notes.append("Skipped the row of units below the header.")
 
     names = unique_names(cell or f"Unnamed: {i}" for i, cell in enumerate(cells))
-    unnamed = [name for name, cell in zip(names, cells, strict=True) if not cell]
+    unnamed = {name for name, cell in zip(names, cells, strict=True) if not cell}
     label = find_label(names, label)
     if label is not None and cells.count(label) > 1:
         raise ValueError(f"several columns are called {label!r}; rename all but one")
@@ -80,10 +88,11 @@ def unique_names(names: Iterable[str]) -> list[str]:
     """Rename repeats to `name_2`, `name_3`...; a first use always keeps its name."""
     wanted = list(names)
     reserved = set(wanted)
+    numbers: defaultdict[str, Iterator[int]] = defaultdict(lambda: count(2))
     chosen: dict[str, None] = {}
     for name in wanted:
         if name in chosen:
-            options = map(f"{name}_".__add__, map(str, count(2)))
+            options = map(f"{name}_".__add__, map(str, numbers[name]))
             name = next(option for option in options if option not in reserved)
             reserved.add(name)
         chosen[name] = None
@@ -116,6 +125,18 @@ def _is_title(rows: Sequence[Row], usual_fill: int) -> bool:
     return (2 * fill <= usual_fill and not is_sparse_data) or (
         header_follows and has_numbers
     )
+
+
+def _lacks_corner(first: Row, body: Sequence[Row]) -> bool:
+    """Whether the rows start with their names, which R's write.table does not head."""
+    if {len(row) for row in body} != {len(first) + 1} or any(map(is_number, first)):
+        return False
+    names = [row[0] for row in body]
+    if len(set(names)) < len(names) or not any(row[-1] for row in body):
+        return False
+    if all(map(str.isdigit, names)):  # A few integers can differ by chance.
+        return len(names) >= 20 or names == [str(i + 1) for i in range(len(names))]
+    return not any(map(is_number, names))
 
 
 def _is_data(first: Row, body: Sequence[Row], label: str | None) -> bool:

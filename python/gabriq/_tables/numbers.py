@@ -84,7 +84,7 @@ def typed(
         raise fault(
             words,
             "is not a number, unlike the rest of the column; "
-            "correct it, or empty the cell if the value is missing",
+            "correct or empty the cell, or delete the row if it holds no data",
         )
 
     mark = decimal or evident_mark(cells) or usual_mark
@@ -103,10 +103,14 @@ def typed(
         )
     if len(cells) and cells.str.fullmatch("[0-9]{19,}").any():
         return text  # Identifiers: as floats, different ones would become equal.
+    return to_numbers(cells, mark).reindex(text.index)
 
+
+def to_numbers(cells: "pd.Series[str]", mark: str) -> pd.Series:
+    """The values of cells that match ``PATTERNS[mark]``."""
     plain = (
         cells.str.replace(f"[{_OTHER_MARK[mark]}{_GROUPERS}{_UNITS}]", "", regex=True)
         .str.replace(",", ".")
         .str.replace("\N{MINUS SIGN}", "-")
     )
-    return pd.to_numeric(plain).reindex(text.index)
+    return pd.to_numeric(plain)

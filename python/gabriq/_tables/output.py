@@ -1,5 +1,6 @@
 """Writing files: whole or not at all, and never as spreadsheet formulas."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -46,18 +47,30 @@ def atomic_output(path: StrPath) -> Iterator[Path]:
     # Unlike a temporary file, a file in a temporary folder gets normal permissions.
     with TemporaryDirectory(dir=target.parent, prefix=".gabriq-") as folder:
         draft = Path(folder, Path(path).name)
-        yield draft
+        try:
+            yield draft
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            cause = os.strerror(error.errno)
+            remedy = "free some space, or choose another place"
+            raise OSError(f"{path}: not written ({cause}); {remedy}") from error
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
 
 
 def write_table(
-    frame: pd.DataFrame, path: StrPath, *, separator: str = ",", decimal: str = "."
+    frame: pd.DataFrame,
+    path: StrPath,
+    *,
+    separator: str = ",",
+    decimal: str = ".",
+    encoding: str = "utf-8",
 ) -> None:
     """Write `frame`, without its index, as CSV, TSV, Parquet or Excel by suffix.
 
-    `separator` applies to CSV, and `decimal` to CSV and TSV.
+    `separator` applies to CSV, and `decimal` and `encoding` to CSV and TSV.
     """
     path = Path(path)
     file_format = output_format(path)
@@ -72,6 +85,7 @@ def write_table(
                 draft,
                 sep="\t" if path.suffix.lower() == ".tsv" else separator,
                 decimal=decimal,
+                encoding=encoding,
                 header=_defused(pd.Series(frame.columns)).tolist(),
                 index=False,
             )
@@ -119,6 +133,10 @@ def _write_excel(frame: pd.DataFrame, path: Path) -> None:
     if len(frame) >= 2**20 or frame.shape[1] > 2**14:
         raise ValueError(f"{path.name}: the table is too large for Excel; {remedy}")
     frame = frame.apply(_fit_for_excel)
+    for name, column in frame.items():
+        if column.dtype.kind in "OU" and (_text(column).str.len() >= 2**15).any():
+            problem = f"column {name!r} has text too long for a cell in Excel"
+            raise ValueError(f"{path.name}: {problem}; {remedy}")
     with pd.ExcelWriter(path, engine="openpyxl") as writer:
         try:
             frame.to_excel(writer, index=False)

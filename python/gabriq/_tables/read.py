@@ -48,3 +48,6 @@ def read_table(
                 return read_text(path, label, decimal)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
+    except MemoryError as error:
+        problem = "the table does not fit in memory, or the file is damaged"
+        raise ValueError(f"{path}: {problem}; try fewer rows") from error

@@ -28,7 +28,7 @@ class Table:
         that write no rows back never pay for a second copy.
     notes : tuple of str
         What the reader decided or left out, for showing to the user.
-    separator, decimal : str
+    separator, decimal, encoding : str
         The conventions of a text file, which a CSV written from it follows.
     """
 
@@ -38,6 +38,7 @@ class Table:
     notes: tuple[str, ...] = ()
     separator: str | None = None
     decimal: str = "."
+    encoding: str = "utf-8"
 
     def write(self, path: str | PathLike[str], extra: pd.DataFrame) -> None:
         """Write every input row unchanged, followed by the same row of `extra`.
@@ -52,7 +53,13 @@ class Table:
         joined = pd.concat([rows, extra.reset_index(drop=True)], axis=1)
         joined.columns = pd.Index(unique_names(map(str, joined.columns)))
         separator = ";" if self.separator == ";" else ","
-        write_table(joined, path, separator=separator, decimal=self.decimal)
+        write_table(
+            joined,
+            path,
+            separator=separator,
+            decimal=self.decimal,
+            encoding=self.encoding,
+        )
 
     def _with_type(self, text: "pd.Series[str]") -> pd.Series:
         """Numbers for a typed format, unless that loses zeros, digits or a unit."""

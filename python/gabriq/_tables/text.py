@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -14,7 +15,16 @@ import pandas as pd
 from charset_normalizer import from_bytes
 
 from .header import HEAD_ROWS, Header, find_header
-from .numbers import MISSING, as_text, evident_mark, is_number, mostly_numbers, typed
+from .margins import count_footer, footer_notes, refuse_sums
+from .numbers import (
+    MISSING,
+    PATTERNS,
+    as_text,
+    evident_mark,
+    is_number,
+    mostly_numbers,
+    typed,
+)
 from .table import Table
 
 
@@ -78,7 +88,8 @@ class _Text:
 
 def read_text(path: Path, label: str | None, decimal: str | None) -> Table:
     csv.field_size_limit(2**31 - 1)  # A cell may hold a whole document.
-    text = _with_separator(_utf8(path))
+    data, encoding = _utf8(path)
+    text, footer = _without_footer(_with_separator(data, decimal))
     head = list(islice(text.rows(), HEAD_ROWS))
     rows = [[cell.strip() for cell in row] for _, row in head]
     header = find_header(rows, label)
@@ -98,51 +109,59 @@ def read_text(path: Path, label: str | None, decimal: str | None) -> Table:
     header = replace(header, names=names)
     sampled = [cell for cells in samples.values() for cell in cells]
     mark = decimal or evident_mark(pd.Series(sampled, dtype=str))
-    frame = _parse_checked(text, header, list(samples), mark or ".")
+    frame = _parse_checked(text, header, set(samples), mark or ".")
 
     # Where commas separate the fields, a bare 1.234 is not in doubt.
     trusted_kinds = "iuf" if mark or text.separator in ", " else "iu"
-    unparsed = [name for name in samples if frame[name].dtype.kind not in trusted_kinds]
+    dtypes = frame.dtypes.to_dict()
+    unparsed = [name for name in samples if dtypes[name].kind not in trusted_kinds]
     if unparsed:
-        frame[unparsed] = text.parse(header, unparsed)
-    textual = [name for name in names if name not in samples or name in unparsed]
-    for name in textual:
-        frame[name] = as_text(frame[name])
+        frame = _with_columns(frame, dict(text.parse(header, unparsed).items()))
+    textual = [name for name in names if name not in samples] + unparsed
+    frame = _with_columns(frame, {name: as_text(frame[name]) for name in textual})
 
     blank = _blank_rows(text, header, frame)
-    empty = [name for name in header.unnamed if name in names]
-    empty = [name for name in empty if frame[name].isna().all()]
+    empty = [n for n in names if n in header.unnamed and frame[n].isna().all()]
     frame = _without(frame, blank, empty)
     if mark is None and unparsed:
         mark = evident_mark(pd.concat([frame[name] for name in unparsed]).dropna())
-    for name in textual:
-        if name != header.label and name not in empty:
-            frame[name] = typed(
-                frame[name], decimal=decimal, usual_mark=mark, locate=text.locate
-            )
+    converted = {
+        name: typed(frame[name], decimal=decimal, usual_mark=mark, locate=text.locate)
+        for name in textual
+        if name != header.label and name in frame
+    }
+    frame = _with_columns(frame, converted)
+    refuse_sums(frame)
 
     def original() -> pd.DataFrame:
         return _without(text.parse(header, names), blank, empty)
 
+    notes = (*header.notes, *footer)
     return Table(
-        frame, header.label, original, header.notes, text.separator, mark or "."
+        frame, header.label, original, notes, text.separator, mark or ".", encoding
     )
 
 
-def _utf8(path: Path) -> bytes:
+def _utf8(path: Path) -> tuple[bytes, str]:
+    """The text in UTF-8, and the encoding in which its author can open a copy."""
     # Tables do not look like prose, and scoring them as such garbles valid UTF-8.
     match = from_bytes(
         path.read_bytes(),
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         threshold=float("inf"),
+        steps=1,
         chunk_size=1,
+        preemptive_behaviour=False,
     ).best()
     if match is None or "\0" in str(match):
         raise ValueError("this is not readable text; save it as CSV in UTF-8")
-    return str(match).encode()
+    if match.encoding == "utf_8" and not match.bom:
+        return bytes(match.raw), "utf-8"
+    # Excel takes UTF-8 without a byte order mark for the legacy encoding.
+    return str(match).encode(), "utf-8-sig"
 
 
-def _with_separator(data: bytes) -> _Text:
+def _with_separator(data: bytes, decimal: str | None) -> _Text:
     """Choose the separator that splits the most rows into equally many fields."""
 
     def agreement(text: _Text) -> float:
@@ -154,13 +173,46 @@ def _with_separator(data: bytes) -> _Text:
         # Spaces also occur in titles and beside real separators, so they come last.
         return share / 2 if text.separator == " " else share
 
+    if _is_one_column(data, decimal):
+        return _Text(data, ";")
     # Ties go to the earlier one: the commas of "1,5;2,5" are decimal marks.
     best = max((_Text(data, separator) for separator in "\t;|, "), key=agreement)
     return best if agreement(best) else _Text(data, ",")
 
 
+def _is_one_column(data: bytes, decimal: str | None) -> bool:
+    """Whether the commas of lines such as "1,5" are decimal marks."""
+    filled = (line.strip() for line in _Text(data, ",").lines())
+    lines = list(islice((line for line in filled if line not in MISSING), HEAD_ROWS))
+    if not lines or decimal == ".":
+        return False
+    has_header = "," not in lines[0]
+    numbers = lines[1:] if has_header else lines
+    return (
+        (has_header or decimal == ",")
+        and any("," in line for line in numbers)
+        and all(re.fullmatch(PATTERNS[","], line) for line in numbers)
+    )
+
+
+def _without_footer(text: _Text) -> tuple[_Text, list[str]]:
+    lines = text.data[-(2**16) :].splitlines(keepends=True)[1:][-HEAD_ROWS:]
+    start = len(text.data) - sum(map(len, lines))
+    starts, rows = [], []
+    for line in lines:
+        for _, row in replace(text, data=line).rows():
+            starts.append(start)
+            rows.append([cell.strip() for cell in row])
+        start += len(line)
+    n = count_footer(rows)
+    # After an odd number of quotes, these lines are the inside of a cell.
+    if not n or text.data.count(b'"', 0, starts[-n]) % 2:
+        return text, []
+    return replace(text, data=text.data[: starts[-n]]), footer_notes(rows[-n:])
+
+
 def _parse_checked(
-    text: _Text, header: Header, numeric: list[str], decimal: str
+    text: _Text, header: Header, numeric: set[str], decimal: str
 ) -> pd.DataFrame:
     """Parse at full speed, and scan for ragged rows only if there may be some."""
     names = header.names
@@ -191,6 +243,11 @@ def _blank_rows(text: _Text, header: Header, frame: pd.DataFrame) -> list[int]:
         return []
     cells = text.parse(header, header.names).apply(as_text)
     return frame.index[cells.isna().all(axis=1)].tolist()
+
+
+def _with_columns(frame: pd.DataFrame, new: dict[str, Any]) -> pd.DataFrame:
+    """Assigning one column after another takes quadratic time."""
+    return pd.DataFrame(dict(frame.items()) | new, copy=False)
 
 
 def _without(frame: pd.DataFrame, rows: list[int], columns: list[str]) -> pd.DataFrame:

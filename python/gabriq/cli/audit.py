@@ -85,6 +85,9 @@ def audit(
     for path in filter(None, (out, report)):
         click.echo(f"Wrote {path}", err=True)
     click.echo(_as_json(result) if as_json else result)
+    if not (as_json or out):
+        hint = "--out FILE writes each beside its findings"
+        click.echo(f"Rows count from 0, below the header; {hint}.", err=True)
 
 
 def _load_example(name: str) -> "Table":
