@@ -13,6 +13,7 @@ from dask.delayed import Delayed, delayed
 from dask.utils import parse_bytes
 from numpy.typing import NDArray
 
+from gabriq._points import check_points
 from gabriq._progress import Watcher
 
 from .survey import Mask, reread, survey
@@ -49,9 +50,11 @@ def check_array(X: Any, n_labels: int | None = None) -> Any:
             f"X has {len(array)} rows but there are {n_labels} labels; "
             "give one label per row"
         )
-    chunk_bytes = max(math.prod(array.chunksize) * array.itemsize, SMALL_BYTES)
+    # Counted after conversion, which makes a chunk of bytes eight times as large.
+    itemsize = check_points(np.ones((1, 1), array.dtype)).itemsize
+    chunk_bytes = max(math.prod(array.chunksize) * itemsize, SMALL_BYTES)
     limit = min(chunk_bytes, parse_bytes(dask.config.get("array.chunk-size")))
-    most = max(1, limit // (array.shape[1] * array.itemsize))
+    most = max(1, limit // (array.shape[1] * itemsize))
     heights = [len(run) for height in array.chunks[0] for run in _runs(height, most)]
     return array.rechunk((tuple(heights), -1), method="tasks")
 

@@ -1,13 +1,13 @@
 """Lists of nearest points, found block by block and merged."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from gabriq import _core
-from gabriq._points import Points
+from gabriq._points import Points, check_points
 
 # A row on the far side of the cut can still block one that is tied with it, so lists
 # reach a little farther than the core's ties, which are near 1e-9.
@@ -15,8 +15,8 @@ _SPARE = 2
 _REACH = 1 + 1e-7
 
 
-@dataclass
-class Nearest:
+# A tuple, because Dask sees the bytes inside one when it places and spills results.
+class Nearest(NamedTuple):
     """Each query's nearest points so far. Ties make the lists differ in length."""
 
     queries: NDArray[np.int32]
@@ -32,6 +32,8 @@ def bytes_per_query(k: int) -> int:
 
 def search(queries: Points, block: Points, first: int, k: int, metric: str) -> Nearest:
     """The lists within one block, whose points are numbered from ``first``."""
+    # An array that came from another worker may be misaligned.
+    queries, block = check_points(queries), check_points(block)
     indptr, indices, lengths = _core.nearest_neighbors(
         queries, block, k + _SPARE, metric, _core.Runner(1)
     )

@@ -7,7 +7,7 @@ from dask.delayed import delayed
 from numpy.typing import NDArray
 
 from gabriq import _core
-from gabriq._points import Points
+from gabriq._points import Points, check_points
 
 from .blocks import Blocks, check_array, compute, fold
 
@@ -48,8 +48,10 @@ def distance_sums(
     n_clusters: int,
     metric: str,
 ) -> NDArray[np.float64]:
+    # An array that came from another process may be misaligned.
+    reference = check_points(block), clusters.copy()
     sums = _core.cluster_distance_sums(
-        queries, (block, clusters), n_clusters, metric, _core.Runner(1)
+        check_points(queries), reference, n_clusters, metric, _core.Runner(1)
     )
     return sums.reshape(len(queries), n_clusters)
 
