@@ -152,6 +152,23 @@ def test_silhouette_takes_scikit_learns_arguments(options, form):
     assert metrics.silhouette_score(data, labels, **options) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+def test_sparse_float32_scores_as_dense_does(metric):
+    X, labels = blobs(40, 3, 2)
+    X = (cdist(X, X) if metric == "precomputed" else X).astype(np.float32)
+    assert_allclose(
+        metrics.silhouette_samples(csr_array(X), labels, metric=metric),
+        metrics.silhouette_samples(X, labels, metric=metric),
+        rtol=1e-10,
+    )
+
+
+@pytest.mark.parametrize("name", INDICES)
+def test_a_bad_row_keeps_its_number_when_noise_is_left_out(name):
+    with pytest.raises(ValueError, match="NaN at row 3"):
+        getattr(metrics, name)(column(0, 1, 2, np.nan), [-1, 0, 0, 1], noise=-1)
+
+
 def test_precomputed_silhouette_may_be_asymmetric_and_hold_huge_entries():
     rng = np.random.default_rng(0)
     labels, D = np.arange(60) % 3, rng.random((60, 60)) * (1 - np.eye(60))
@@ -164,6 +181,16 @@ def test_precomputed_silhouette_may_be_asymmetric_and_hold_huge_entries():
     )
     with pytest.raises(ValueError, match="diagonal"):
         metrics.silhouette_score(D + np.eye(60), labels, metric="precomputed")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_precomputed_diagonal_may_hold_rounding_and_no_more(dtype):
+    X, labels = column(0, 0.2, 1, 1.2), [0, 0, 1, 1]
+    D, step = cdist(X, X).astype(dtype), np.finfo(dtype).eps * np.eye(4, dtype=dtype)
+    score = metrics.silhouette_score(D + 10 * step, labels, metric="precomputed")
+    assert score == pytest.approx(sklearn.silhouette_score(X, labels))
+    with pytest.raises(ValueError, match="non-zero elements on its diagonal"):
+        metrics.silhouette_score(D + 1000 * step, labels, metric="precomputed")
 
 
 @pytest.mark.parametrize("name", INDICES)

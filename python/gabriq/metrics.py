@@ -16,9 +16,10 @@ from sklearn.metrics import normalized_mutual_info_score
 from sklearn.utils import check_random_state
 
 from gabriq import _core
+from gabriq._finite import check_finite
 from gabriq._labels import encode_labels
 from gabriq._options import check_choice, is_integer, runner
-from gabriq._points import check_points, is_dask
+from gabriq._points import Points, check_points, is_dask
 
 __all__ = [
     "calinski_harabasz_score",
@@ -65,10 +66,13 @@ def silhouette_samples(
         and their values are NaN.
     n_jobs : int or None, default=-1
         Number of threads; -1 uses every core. It never changes the result.
+    **kwds
+        Arguments of the metric, such as Minkowski's ``p``.
 
     Returns
     -------
     silhouettes : ndarray of shape (n_samples,)
+        The value of each row.
 
     Examples
     --------
@@ -93,10 +97,31 @@ def silhouette_score(
     n_jobs: int | None = -1,
     **kwds: Any,
 ) -> float:
-    """The mean of :func:`silhouette_samples`, whose parameters it takes.
+    """The mean of :func:`silhouette_samples`. Higher is better.
 
-    ``sample_size`` scores a random subset, the same that scikit-learn draws from
-    ``random_state``. Rows labelled ``noise`` do not count towards the mean.
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        Coordinates, or with ``metric="precomputed"`` a square matrix of distances.
+    labels : array-like of shape (n_samples,)
+        Labels of any type: at least two clusters, and fewer clusters than rows.
+    metric : str or callable, default="euclidean"
+        As for :func:`silhouette_samples`.
+    sample_size : int, optional
+        Score only this many rows, the same that scikit-learn draws.
+    random_state : int or RandomState, optional
+        Seeds that sample.
+    noise : label, optional
+        The label of rows to leave out, such as DBSCAN's -1.
+    n_jobs : int or None, default=-1
+        Number of threads; -1 uses every core. It never changes the result.
+    **kwds
+        Arguments of the metric, such as Minkowski's ``p``.
+
+    Returns
+    -------
+    float
+        From -1 to 1.
 
     Examples
     --------
@@ -122,8 +147,22 @@ def davies_bouldin_score(
 ) -> float:
     """Each cluster's worst ratio of spread to separation, averaged. Lower is better.
 
-    It is infinite if two centroids coincide, unless all rows are equal. The parameters
-    are those of :func:`silhouette_samples`.
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        Finite coordinates.
+    labels : array-like of shape (n_samples,)
+        Labels of any type: at least two clusters, and fewer clusters than rows.
+    noise : label, optional
+        The label of rows to leave out, such as DBSCAN's -1.
+    n_jobs : int or None, default=-1
+        Number of threads; -1 uses every core. It never changes the result.
+
+    Returns
+    -------
+    float
+        0 or more. It is infinite if two centroids coincide, where scikit-learn gives 0,
+        the best score; but 0 if all rows are equal.
 
     Examples
     --------
@@ -138,8 +177,22 @@ def calinski_harabasz_score(
 ) -> float:
     """The variance between clusters over that within them. Higher is better.
 
-    It is infinite if each cluster is a single point, and 1 if all rows are equal. The
-    parameters are those of :func:`silhouette_samples`.
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        Finite coordinates.
+    labels : array-like of shape (n_samples,)
+        Labels of any type: at least two clusters, and fewer clusters than rows.
+    noise : label, optional
+        The label of rows to leave out, such as DBSCAN's -1.
+    n_jobs : int or None, default=-1
+        Number of threads; -1 uses every core. It never changes the result.
+
+    Returns
+    -------
+    float
+        0 or more. It is infinite if each cluster is a single point, where scikit-learn
+        gives 1; but 1 if all rows are equal.
 
     Examples
     --------
@@ -167,6 +220,11 @@ def purity_score(
     noise : label, optional
         A label of ``labels_pred`` whose rows are left out.
 
+    Returns
+    -------
+    float
+        Above 0, and 1 if no cluster mixes classes.
+
     Examples
     --------
     >>> y, clusters = list("aaabb"), [0, 0, 0, 0, 1]
@@ -186,7 +244,7 @@ def purity_score(
     if not len(clusters):
         raise ValueError("purity needs at least one row in a cluster")
     counts = csr_array((np.ones(len(clusters)), (clusters, classes)))
-    sizes, largest = counts.sum(axis=1), counts.max(axis=1).toarray().ravel()
+    sizes, largest = np.bincount(clusters), counts.max(axis=1).toarray().ravel()
     if average == "weighted":
         return float(largest.sum() / sizes.sum())
     return float(np.mean(largest[sizes > 0] / sizes[sizes > 0]))
@@ -196,7 +254,8 @@ def _rows_and_codes(X: Any, labels: ArrayLike) -> tuple[Any, NDArray[np.uint32]]
     codes = encode_labels(labels, name="labels").codes
     if is_dask(X):  # Its rows may not be counted yet.
         return X, codes
-    rows = csr_array(X) if issparse(X) else check_points(X)
+    is_sparse = issparse(X)
+    rows = csr_array(X).astype(np.float64) if is_sparse else check_points(X)
     if rows.shape[0] != len(codes):
         raise ValueError(
             f"X has {rows.shape[0]} rows but there are {len(codes)} labels; "
@@ -215,6 +274,12 @@ def _clustered(labels: ArrayLike, noise: Hashable) -> NDArray[np.intp] | slice:
 
 
 def _select(rows: Any, chosen: NDArray[np.intp] | slice) -> Any:
+    if (
+        isinstance(rows, np.ndarray)
+        and rows.ndim == 2
+        and not isinstance(chosen, slice)
+    ):
+        check_finite(rows)  # Later, a row would be named by its place in the selection.
     selected = rows[chosen]
     if not selected.shape[0]:
         raise ValueError("every row is noise, so there are no clusters to score")
@@ -242,6 +307,8 @@ def _silhouettes(
             rows, codes, chosen, _CORE_METRICS[metric]
         )
     is_square = metric == "precomputed" and rows.shape[0] == rows.shape[1]
+    if is_square and not issparse(rows):
+        _check_diagonal(rows)
     rows, codes = _select(rows, chosen), codes[chosen]
     if is_square:
         rows = rows[:, chosen]
@@ -252,6 +319,16 @@ def _silhouettes(
     return _core.silhouette_samples(
         check_points(rows), codes, _CORE_METRICS[metric], threads
     )
+
+
+def _check_diagonal(distances: Points) -> None:
+    """scikit-learn's rule, which is stricter than the core's, eased for large units."""
+    rounding = 100 * np.finfo(distances.dtype).eps * max(1, distances[0].max())
+    if len(rows := np.flatnonzero(np.abs(distances.diagonal()) > rounding)):
+        raise ValueError(
+            "a precomputed X contains non-zero elements on its diagonal, first at row "
+            f"{rows[0]}; pass distances, not similarities, or np.fill_diagonal(X, 0)"
+        )
 
 
 def _centroid_index(
