@@ -2,17 +2,25 @@ import json
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
-from scipy import stats
+from scipy import sparse, stats
 from sklearn import metrics
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_wine, make_blobs
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, cross_val_predict
+from sklearn.model_selection import (
+    KFold,
+    LeaveOneOut,
+    PredefinedSplit,
+    ShuffleSplit,
+    cross_val_predict,
+)
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, scale
@@ -160,6 +168,21 @@ def test_any_labels_give_the_same_study(study, names):
     assert_frame_equal(other.correlations, study.correlations)
 
 
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_column_of_labels_is_no_feature(study, library):
+    frame = library.DataFrame({"a": X[:, 0], "kind": Y, "b": X[:, 1]})
+    for y in "kind", frame["kind"]:
+        assert_frame_equal(run(frame, y).correlations, study.correlations)
+
+
+def test_models_may_take_sparse_rows_or_a_kernel():
+    dense, packed = (run(A, models="knn", points=X) for A in (X, sparse.coo_array(X)))
+    assert_frame_equal(packed.rows, dense.rows)
+    rows = run(X @ X.T, models=SVC(kernel="precomputed"), points=X).rows
+    expected = cross_val_predict(SVC(kernel="linear"), X, Y, cv=CV)
+    assert_array_equal(rows.sort_values("row")["predicted"], expected)
+
+
 def test_groups_stay_within_one_fold():
     groups = np.arange(len(X)) // 8
     rows = run(cv=4, groups=groups).rows
@@ -186,7 +209,12 @@ def test_warnings_of_models_become_notes():
     [
         ({"y": np.zeros(240)}, "1 class"),
         ({"y": np.r_[Y[:-3], 7, 7, 7], "cv": 10}, "class 7 has 3 .*10 folds"),
-        ({"y": Y[:-1]}, "inconsistent numbers"),
+        ({"y": Y[:-1]}, "240 rows, but y has 239"),
+        ({"points": X[:-1]}, "points has 239 rows"),
+        ({"groups": Y[:-1]}, "groups has 239 rows"),
+        ({"y": [*Y[:-1], None]}, "no label at row 239"),
+        ({"X": pd.DataFrame(X), "y": pd.Series(Y)[::-1]}, "different orders"),
+        ({"models": SVC}, r"as in SVC\(\)"),
         ({"X": np.where(X > 5, np.nan, X)}, f"row {np.argmax((X > 5).any(axis=1))}\\b"),
         (
             {"models": {"wide": KNeighborsClassifier(999)}},
@@ -234,3 +262,23 @@ def test_command_prepares_a_raw_table_and_writes_its_rows(tmp_path):
         right.groupby(written["fold"]).mean().mean()
     )
     assert "davies_bouldin" in CliRunner().invoke(main, command).stdout
+
+
+def test_command_fills_gaps_from_the_training_fold_alone(tmp_path):
+    rng = np.random.default_rng(0)
+    gapped = np.where(rng.random(X.shape) < 0.4, np.nan, X)
+    frame = pd.DataFrame(gapped, columns=["a", "b"]).assign(id=range(240), kind=Y)
+    frame.to_csv(tmp_path / "in.csv", index=False)
+    options = ["--label=kind", "--model=svm", "--folds=2", "--jobs=1"]
+    result = CliRunner().invoke(
+        main, ["study", f"{tmp_path}/in.csv", *options, f"--out={tmp_path}/out.csv"]
+    )
+
+    assert result.exit_code == 0, result.output
+    written = pd.read_csv(tmp_path / "out.csv")
+    cv, imputer = PredefinedSplit(written["fold"]), SimpleImputer(strategy="median")
+    model = make_pipeline(imputer, StandardScaler(), SVC())
+    honest = cross_val_predict(model, gapped, Y, cv=cv)
+    leaky = cross_val_predict(model, imputer.fit_transform(gapped), Y, cv=cv)
+    assert (honest != leaky).any()
+    assert_array_equal(written["predicted_svm"], honest)

@@ -2,11 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
 
 from gabriq.cli import experiments, options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gabriq._points import Points
 
 _TABLES = ("accuracy", "correlations", "folds")
 
@@ -73,7 +78,7 @@ def study(
     points = experiments.prepared_points(labelled, table.label, ignore)
 
     result = correlation_study(
-        points,
+        _with_gaps(points, labelled),
         y,
         list(dict.fromkeys(models)) or None,
         folds,
@@ -98,3 +103,19 @@ def study(
             predicted.add_prefix("predicted_")
         )
         table.write(out, extra.reindex(table.frame.index))
+
+
+def _with_gaps(points: "Points", frame: "pd.DataFrame") -> "Points":
+    """Empty the cells that took a median of all rows, for each fold to fill anew.
+
+    The scaling may stay, since a model's own scaler undoes it.
+    """
+    import numpy as np
+    from scipy.spatial.distance import cdist
+
+    numbers = frame.select_dtypes("number").astype(float)
+    gapped = numbers.loc[:, numbers.isna().any() & (numbers.nunique() > 1)]
+    filled = gapped.fillna(gapped.median()) / gapped.abs().max()
+    # A prepared column is its source shifted and scaled, so the two correlate fully.
+    is_source = cdist(filled.T, points.T, "correlation") < 1e-12
+    return np.where(gapped.isna().to_numpy(float) @ is_source, np.nan, points)
