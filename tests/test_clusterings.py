@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from gabriq import compare_clusterings, gabriel_graph, quality_score
+from gabriq._clusterings import builtin
 from gabriq.cli import main
 
 X, Y = make_blobs(300, centers=[[0, 0], [9, 0], [0, 9], [9, 9]], random_state=0)
@@ -39,7 +40,9 @@ def test_scores_match_scikit_learn():
     assert row[list(expected)].to_dict() == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1e-9, 0), (1e6, 0), (1, 1e9)])
+@pytest.mark.parametrize(
+    ("unit", "offset"), [(1, 0), (1e-200, 0), (1e200, 0), (1, 1e9)]
+)
 def test_defaults_find_blobs_in_any_units_without_the_classes(unit, offset):
     table, labels = compare_clusterings(X * unit + offset, NAMES, return_labels=True)
     assert table["clusters"].tolist() == [4] * 4
@@ -113,6 +116,27 @@ def test_a_plain_list_of_labels_is_one_clustering():
     assert compare_clusterings(X, Y.tolist())["clusters"].to_dict() == {"labels": 4}
 
 
+def test_a_frame_of_labels_is_a_clustering_for_each_column():
+    table, labels = compare_clusterings(X, y=Y, return_labels=True)
+    again = compare_clusterings(X, labels, Y, noise=-1)
+    assert_frame_equal(again.loc[:, :"quality"], table.loc[:, :"quality"])
+
+
+def test_a_column_of_classes_is_no_feature():
+    frame = pd.DataFrame({"a": X[:, 0], "kind": np.arange(300) % 4 * 100})
+    for y in "kind", frame["kind"]:
+        assert compare_clusterings(frame, "kmeans", y)["nmi"].item() < 0.1
+
+
+def test_dbscan_skips_the_radii_that_would_not_fit_in_memory(monkeypatch):
+    monkeypatch.setattr(builtin, "_MOST_PAIRS", 100_000)
+    rng = np.random.default_rng(0)
+    X = np.r_[rng.normal(0, 1e-3, (900, 2)), rng.normal(0, 10, (100, 2))]
+    row = compare_clusterings(X, "dbscan").loc["dbscan"]
+    assert "widest radii to save memory" in row["note"]
+    assert row["clusters"] > 0
+
+
 def test_rows_without_a_class_are_clustered_but_not_compared():
     y = np.where(np.arange(len(Y)) % 3, Y, np.nan)
     assert compare_clusterings(X, Y, y)["adjusted_rand"].item() == 1
@@ -121,9 +145,11 @@ def test_rows_without_a_class_are_clustered_but_not_compared():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"X": X * np.nan}, "NaN"),
+        ({"X": X * np.nan}, "NaN at row 0, column 0"),
+        ({"X": pd.DataFrame(X), "y": pd.Series(Y)[::-1]}, "different orders"),
+        ({"y": X[:, 0]}, "not classes"),
         ({"y": Y[1:]}, "y has 299 labels"),
-        ({"y": Y * 0}, "two classes"),
+        ({"y": Y * 0}, "1 class"),
         ({"clusterers": {"short": Y[1:]}}, "'short' has 299"),
         ({"clusterers": "k-means"}, "kmeans"),
         ({"n_clusters": 301}, "n_clusters"),
