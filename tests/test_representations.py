@@ -51,6 +51,7 @@ def test_rows_without_a_label_are_left_out():
     [
         ({"good": X, "short": X[:9]}, "'short'.*9 rows"),
         ({"gaps": X * np.nan}, "'gaps'.*row 0"),
+        ({"a": pd.DataFrame(X), "b": pd.DataFrame(X)[::-1]}, "different orders"),
         ({}, "dict"),
         ([X], "dict"),
     ],
@@ -58,3 +59,9 @@ def test_rows_without_a_label_are_left_out():
 def test_bad_input_is_explained(candidates, message):
     with pytest.raises(ValueError, match=message):
         compare_representations(candidates, y)
+
+
+def test_frames_must_agree_on_their_column_of_labels():
+    frame = pd.DataFrame(X).assign(kind=y)
+    with pytest.raises(ValueError, match="'a' and 'b' have different labels"):
+        compare_representations({"a": frame, "b": frame[1:]}, "kind")

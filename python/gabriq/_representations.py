@@ -1,13 +1,16 @@
 """Ranking embeddings or feature sets by how well they separate the classes."""
 
 from collections.abc import Hashable, Mapping
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.stats import binomtest, norm
 
 from gabriq._audit.inputs import split_inputs
+from gabriq._finite import check_finite
 from gabriq._labels import MISSING
 from gabriq._points import check_points
 from gabriq._prepare import as_frame, prepare
@@ -16,6 +19,14 @@ from gabriq._quality import quality_samples
 # 95 %, with the variance raised by half because neighbours succeed and fail together.
 # benches/representations.py measures the coverage.
 _Z = 1.96 * np.sqrt(1.5)
+_CONFIDENCE = float(2 * norm.cdf(_Z) - 1)
+
+
+class _Outcome(NamedTuple):
+    wins: NDArray[np.bool_]  # whether each labelled row wins its vote
+    width: int
+    notes: str
+    codes: NDArray[np.uint32]
 
 
 def compare_representations(
@@ -29,8 +40,9 @@ def compare_representations(
         The same rows in the same order, in any number of columns. An array is taken
         as it is, since its geometry is what is being compared. A data frame is a raw
         table, and is prepared as in `audit`.
-    y : array-like of shape (n_samples,)
-        Labels of any type. Rows without one are left out.
+    y : array-like of shape (n_samples,), or str
+        Labels of any type, or the name of their column in every frame. Rows without
+        one are left out.
     n_jobs : int or None, default=-1
         Number of threads; -1 uses every core. It never changes the result.
 
@@ -56,18 +68,19 @@ def compare_representations(
     if not isinstance(representations, Mapping) or not representations:
         raise ValueError('representations must be a dict such as {"name": X, ...}')
     outcomes = [_try_out(name, X, y, n_jobs) for name, X in representations.items()]
-    wins, widths, notes = zip(*outcomes, strict=True)
+    wins, widths, notes, codes = zip(*outcomes, strict=True)
+    _check_same_rows(representations, codes)
     won = np.array(wins, dtype=np.int8)
     n, score = won.shape[1], won.mean(axis=1)
 
     # Wilson's interval for each score, and McNemar's test against the best.
-    centre = (n * score + _Z**2 / 2) / (n + _Z**2)
-    radius = _Z * np.sqrt(n * score * (1 - score) + _Z**2 / 4) / (n + _Z**2)
+    tests = (binomtest(int(count), n) for count in won.sum(axis=1))
+    low, high = np.array([t.proportion_ci(_CONFIDENCE, "wilson") for t in tests]).T
     gaps = won[score.argmax()] - won
     columns = {
         "score": score,
-        "low": np.clip(centre - radius, 0, score),
-        "high": np.clip(centre + radius, score, 1),
+        "low": low,
+        "high": high,
         "tied": gaps.sum(axis=1) <= _Z * np.sqrt(np.abs(gaps).sum(axis=1)),
         "width": widths,
         "notes": notes,
@@ -77,17 +90,38 @@ def compare_representations(
     return ranking.sort_values("score", ascending=False, kind="stable")
 
 
-def _try_out(
-    name: Hashable, X: Any, y: Any, n_jobs: int | None
-) -> tuple[NDArray[np.bool_], int, str]:
-    """Which labelled rows win their vote, the width, and the notes."""
+def _check_same_rows(
+    representations: Mapping[Any, Any], codes: tuple[NDArray[np.uint32], ...]
+) -> None:
+    """Rows are paired by position, which labels or a frame's index may contradict."""
+    names = list(representations)
+    for name, own in zip(names, codes, strict=True):
+        if not np.array_equal(own, codes[0]):
+            raise ValueError(
+                f"representations {names[0]!r} and {name!r} have different labels; "
+                "pass the same rows in the same order"
+            )
+    frames = [
+        item for item in representations.items() if isinstance(item[1], pd.DataFrame)
+    ]
+    for (first, A), (name, B) in pairwise(frames):
+        if not A.index.equals(B.index) and B.index.isin(A.index).all():
+            raise ValueError(
+                f"representations {first!r} and {name!r} have the same index in "
+                "different orders; align them with .loc, or match them by position "
+                "with .reset_index(drop=True)"
+            )
+
+
+def _try_out(name: Hashable, X: Any, y: Any, n_jobs: int | None) -> _Outcome:
     try:
         features, (codes, _), _, left_out = split_inputs(X, y)
         is_array = as_frame(X) is None
         points, notes = (check_points(X), ()) if is_array else prepare(features, codes)
         if not (known := codes != MISSING).all():
-            points, codes = points[known], codes[known]
-        quality = quality_samples(points, codes, n_jobs=n_jobs)
+            check_finite(points)
+            points = points[known]
+        quality = quality_samples(points, codes[known], n_jobs=n_jobs)
     except ValueError as error:
         raise ValueError(f"representation {name!r}: {error}") from None
-    return quality > 0.5, points.shape[1], " ".join(left_out + notes)
+    return _Outcome(quality > 0.5, points.shape[1], " ".join(left_out + notes), codes)
