@@ -110,6 +110,16 @@ def test_a_sample_keeps_the_worst_rows_and_says_so():
     assert "3,000 of 100,000 rows" in ax.get_xlabel()
 
 
+def test_the_sample_does_not_depend_on_the_row_order():
+    rng = np.random.default_rng(0)
+    X, quality = rng.integers(0, 9, (500, 3)), rng.choice([0, 1, np.nan], 500)
+    first, second = (
+        dots(plot.graph(X[order], quality[order], max_rows=50, ax=blank()))
+        for order in (np.arange(500), rng.permutation(500))
+    )
+    assert_array_equal(first, second)
+
+
 @pytest.mark.parametrize(
     "X",
     [np.ones((1, 3)), np.ones((500, 4)), np.eye(3)[:2], np.c_[:5], np.eye(4) * 1e200],

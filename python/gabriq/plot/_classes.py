@@ -24,13 +24,16 @@ def class_quality(
     Parameters
     ----------
     audit : Audit
+        The result of :func:`gabriq.audit`.
     max_classes : int, default=20
         Only this many of the weakest classes are drawn. The axes say so.
     ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new pyplot figure.
 
     Returns
     -------
     matplotlib.axes.Axes
+        The axes drawn on.
     """
     check_audit(audit)
     check_count("max_classes", max_classes, 1)
@@ -64,14 +67,17 @@ def overlap(audit: Audit, *, max_classes: int = 16, ax: Axes | None = None) -> A
     Parameters
     ----------
     audit : Audit
+        The result of :func:`gabriq.audit`.
     max_classes : int, default=16
         With more classes than this, those of the most overlapping pairs are drawn,
         each beside its partner. The axes say so.
     ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new pyplot figure.
 
     Returns
     -------
     matplotlib.axes.Axes
+        The axes drawn on.
     """
     check_audit(audit)
     check_count("max_classes", max_classes, 2)

@@ -7,14 +7,13 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike, NDArray
+from scipy.stats import binomtest
 
 from gabriq._options import check_choice
 from gabriq._study import Study
 from gabriq._study.indices import ROW_INDICES
 
 from ._style import COLORS, MARKERS, axes, check_count, legend, short
-
-_Z = 1.959964  # of a 95 % interval
 
 
 def quality_vs_error(
@@ -39,10 +38,12 @@ def quality_vs_error(
     bins : int, default=10
         The number of equal ranges of quality. Each is drawn at the mean of its rows.
     ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new pyplot figure.
 
     Returns
     -------
     matplotlib.axes.Axes
+        The axes drawn on.
     """
     check_choice("index", index, ROW_INDICES)
     check_count("bins", bins, 1)
@@ -89,6 +90,6 @@ def _curve(quality: Any, errors: Any, bins: int) -> tuple[NDArray[Any], ...]:
         np.digitize(quality, cuts), return_inverse=True, return_counts=True
     )
     wrong = np.bincount(group, errors)
-    middle = (wrong + _Z**2 / 2) / (n + _Z**2)
-    half = _Z * np.sqrt(wrong * (n - wrong) / n + _Z**2 / 4) / (n + _Z**2)
-    return np.bincount(group, quality) / n, wrong / n, middle - half, middle + half
+    tests = map(binomtest, wrong.astype(int), n)
+    low, high = np.array([test.proportion_ci(method="wilson") for test in tests]).T
+    return np.bincount(group, quality) / n, wrong / n, low, high

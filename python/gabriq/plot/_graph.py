@@ -43,15 +43,17 @@ def graph(
         Beyond it, the graph is that of a fixed random sample which keeps the 10 worst
         rows. The axes say so.
     ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new pyplot figure.
 
     Returns
     -------
     matplotlib.axes.Axes
+        The axes drawn on.
     """
     check_choice("projection", projection, get_args(Projection))
     check_count("max_rows", max_rows, 2)
     points, scores = _points_and_scores(data, quality)
-    drawn = _sample(scores, max_rows)
+    drawn = _sample(points, scores, max_rows)
     plane, scores = flatten(points[drawn], projection), scores[drawn]
 
     ax, size = axes(ax), float(np.clip(15_000 / len(drawn), 7, 40))
@@ -110,12 +112,15 @@ def _points_and_scores(
     return points, scores.astype(float)
 
 
-def _sample(scores: NDArray[Any], limit: int) -> NDArray[np.intp]:
+def _sample(points: NDArray[Any], scores: NDArray[Any], limit: int) -> NDArray[np.intp]:
     """The positions to draw, with the worst last so that nothing covers them."""
-    priority = np.random.default_rng(0).random(len(scores))
-    priority[np.argsort(scores)[: min(_WORST, limit // 2)]] = -1
-    drawn = np.argsort(priority)[:limit]
-    return drawn[np.argsort(scores[drawn], kind="stable")[::-1]]
+    rng = np.random.default_rng(0)
+    # Ties in quality go by a projection, so that the order of the rows is moot.
+    along = np.einsum("ij,j->i", points, rng.random(points.shape[1]))
+    worst_first = np.lexsort((along, scores))
+    priority = rng.random(len(scores))
+    priority[: min(_WORST, limit // 2)] = -1
+    return worst_first[np.sort(np.argsort(priority)[:limit])[::-1]]
 
 
 def _annotate(

@@ -35,6 +35,7 @@ def suspect(
     Parameters
     ----------
     audit : Audit
+        The result of :func:`gabriq.audit`.
     row : index value, optional
         A row of ``audit.rows``. The default is the worst suspect or, if there is none,
         the row of lowest quality.
@@ -43,10 +44,12 @@ def suspect(
     n_neighbors : int, default=12
         How many of the nearest rows to draw, besides the responsible ones.
     ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new pyplot figure.
 
     Returns
     -------
     matplotlib.axes.Axes
+        The axes drawn on.
     """
     _style.check_audit(audit)
     _style.check_count("n_neighbors", n_neighbors, 1)
