@@ -53,6 +53,20 @@ def test_audit_writes_every_row_in_order_with_its_findings(plants):
     assert set(rows["Kind"][neighbours]) == {"NA"}
 
 
+def test_a_shuffled_messy_export_gets_the_findings_of_the_clean_table(plants):
+    run("audit plants.csv --label kind --out clean.csv")
+    messy = plants.sample(frac=1, random_state=0)
+    messy.loc[70:75, "Kind"] = " ELM"
+    header, body = messy.to_csv(sep=";", decimal=",", index=False).split("\n", 1)
+    text = f"Survey 2024\n\n{header}\n;cm;cm;\n{body}Total;;1,5;\nSource: Müller\n"
+    Path("my export.csv").write_text(text, encoding="cp1252")
+    run("audit 'my export.csv' --label kind --out messy.csv")
+    found = pd.read_csv("messy.csv", sep=";", decimal=",", index_col="id").sort_index()
+    columns = ["quality", "suspect", "suggested"]
+    expected = pd.read_csv("clean.csv", index_col="id")[columns]
+    assert_frame_equal(found[columns], expected, atol=1e-6)
+
+
 @pytest.mark.parametrize("suffix", ["tsv", "parquet", "xlsx"])
 def test_audit_writes_other_formats_that_it_can_read(suffix):
     run(f"audit plants.csv --label kind --out rows.{suffix}")

@@ -131,6 +131,11 @@ def test_missing_value_markers_keep_a_column_numeric(read):
     assert_array_equal(frame, [[1, 2], [np.nan, np.nan], [np.nan, 3], [4, np.nan]])
 
 
+def test_a_marker_first_seen_late_is_missing_too(read):
+    frame = read("x,y\n" + "1.5,2\n" * 300 + "?,null\n").frame
+    assert_array_equal(frame.tail(2), [[1.5, 2], [np.nan, np.nan]])
+
+
 def test_repeated_and_empty_names_are_made_unique(read):
     frame = read(",x,x,x_2\n0,1,2,3\n1,4,5,6\n").frame
     assert list(frame) == ["Unnamed: 0", "x", "x_3", "x_2"]
@@ -252,6 +257,12 @@ def test_an_opendocument_sheet_is_read(tmp_path):
     assert read_table(tmp_path / "a.ods").frame.to_dict("list") == EXPECTED
 
 
+def test_the_empty_columns_of_a_sheet_are_dropped(tmp_path):
+    rows = [{1: "x", 16_000: "y"}, {1: 1, 16_000: 2}, {1: 3, 16_000: 4}]
+    frame = read_table(save_sheet(tmp_path / "a.xlsx", rows)).frame
+    assert frame.to_dict("list") == {"x": [1, 3], "y": [2, 4]}
+
+
 def test_a_stray_cell_far_away_is_refused(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1048576"] = 1
@@ -277,9 +288,9 @@ def test_an_array_that_only_claims_to_be_huge_is_refused(tmp_path, shape):
         read_table(tmp_path / "a.npy")
 
 
-@pytest.mark.parametrize("code", [0xDC80, 0x7FFFFFFF])
+@pytest.mark.parametrize("code", [0xDC80, 0x110000, 0x7FFFFFFF])
 def test_an_array_of_text_that_is_no_unicode_is_refused(tmp_path, code):
-    y = np.array([97, code], np.uint32).view("U1")
+    y = np.array([97, 98, 99, code], np.uint32).view("U2")
     np.savez(tmp_path / "a.npz", X=np.eye(2), y=y)
     with pytest.raises(ValueError, match="cannot be read as NumPy"):
         read_table(tmp_path / "a.npz")

@@ -35,7 +35,9 @@ def read_excel(path: Path, label: str | None, decimal: str | None) -> Table:
     # Cover sheets and notes are smaller than the data they accompany.
     title = max(sheets, key=lambda title: sheets[title].size)
     notes = [f"Read the largest sheet, {title!r}."] if len(sheets) > 1 else []
-    text = sheets[title].apply(as_text).dropna(how="all").dropna(how="all", axis=1)
+    # A stray cell far to the right would cost a pass over each empty column.
+    sheet = sheets[title].loc[:, (sheets[title].to_numpy() != "").any(axis=0)]
+    text = sheet.apply(as_text).dropna(how="all").dropna(how="all", axis=1)
     tail = text.tail(HEAD_ROWS).fillna("").to_numpy().tolist()
     n_footer = count_footer(tail)
     footer = footer_notes(tail[len(tail) - n_footer :])
@@ -43,7 +45,7 @@ def read_excel(path: Path, label: str | None, decimal: str | None) -> Table:
     header = find_header(text.head(HEAD_ROWS).fillna("").to_numpy().tolist(), label)
 
     text = text.iloc[header.first_data_row :]
-    cells = sheets[title].loc[text.index, text.columns].where(text.notna())
+    cells = sheet.loc[text.index, text.columns].where(text.notna())
     text.columns = cells.columns = pd.Index(header.names)
     empty = [name for name in header.unnamed if text[name].isna().all()]
     text, cells = text.drop(columns=empty), cells.drop(columns=empty)
@@ -113,10 +115,12 @@ def read_numpy(path: Path, label: str | None) -> Table:
             notes.append(f"Left out {name!r}: it is not one value per row of X.")
         elif array.dtype.kind in "iuf":
             parts.append(pd.Series(_native(array), name=name))
+        elif array.dtype.kind in "SU":
+            with _unreadable_as(expected):  # NumPy does not check its code points.
+                raw = array if array.dtype.kind == "S" else np.char.encode(array)
+                parts.append(as_text(pd.Series(np.char.decode(raw), name=name)))
         else:
-            with _unreadable_as(expected):
-                cells = [c.decode() if type(c) is bytes else c for c in array.tolist()]
-                parts.append(as_text(pd.Series(cells, name=name)))
+            parts.append(as_text(pd.Series(array, name=name)))
     return _assemble(parts, label, None, tuple(notes))
 
 

@@ -6,7 +6,7 @@ from zipfile import ZipFile, is_zipfile
 
 MAX_COLUMNS = 1_000_000
 MAX_TEXT_COLUMNS = 100_000
-MAX_SHEET_CELLS = 100_000_000
+MAX_EMPTY_CELLS = 20_000_000
 MAX_EXPANSION = 200
 """The ratio of unpacked to packed size, for an archive that unpacks to over 256 MB."""
 
@@ -43,14 +43,16 @@ def check_archive(path: Path) -> None:
 
 def _check_extent(sheet: bytes) -> None:
     """calamine allocates the whole rectangle, and ends the process if it cannot."""
-    last_row, columns = 0, {b"A"}
+    n_filled, last_row, columns = 0, 0, {b"A"}
     for cell in _FILLED_CELL.finditer(sheet):
+        n_filled += 1
         columns.add(cell[1])
         last_row = max(last_row, int(cell[2]))
     last_column = max(columns, key=lambda letters: (len(letters), letters))
     width = sum((c - 64) * 26**i for i, c in enumerate(reversed(last_column)))
-    if width * last_row > MAX_SHEET_CELLS:
+    if width * last_row - n_filled > MAX_EMPTY_CELLS:
         raise TooLargeError(
             f"a sheet reaches to column {last_column.decode()} and row {last_row}, "
-            f"over {MAX_SHEET_CELLS:,} cells; delete stray cells, or save it as CSV"
+            f"with over {MAX_EMPTY_CELLS:,} empty cells; delete any stray cell, or "
+            "save it as CSV"
         )

@@ -11,6 +11,7 @@ from .numbers import MISSING, is_number, mostly_numbers
 
 Row = Sequence[str]
 
+_MAX_FOOTER = 20
 _NO_UNIT = re.compile(r"[-\N{EN DASH}\N{EM DASH}]+|\[.*\]|\(.*\)")
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|mean|average|summe|gesamt|somme):?")
 
@@ -37,7 +38,8 @@ def count_footer(rows: Sequence[Row]) -> int:
         end -= 1
     # Under a narrow table, a cell on its own is an ordinary row with a gap.
     is_wide = any(sum(map(bool, row)) > 2 for row in rows[:end][-10:])
-    return len(rows) - end if is_wide else 0
+    n_footer = len(rows) - end
+    return n_footer if is_wide and n_footer <= _MAX_FOOTER else 0
 
 
 def footer_notes(rows: Sequence[Row]) -> list[str]:
@@ -53,11 +55,12 @@ def refuse_sums(frame: pd.DataFrame) -> None:
     if len(frame) < 8 or len(telling) < 2:
         return
     with np.errstate(all="ignore"):
-        ratios = (
-            numbers.iloc[:-1, at].astype(float).sum() / last[at] for at in telling
-        )
-        if all(abs(ratio - 1) < 1e-3 for ratio in ratios):
-            raise ValueError("the last row is the total of the rows above; delete it")
+        # One column at a time, since the first nearly always settles it.
+        for at in telling.tolist():
+            total = np.nansum(numbers.iloc[:-1, at].to_numpy(float))
+            if not abs(total / last[at] - 1) < 1e-3:
+                return
+    raise ValueError("the last row is the total of the rows above; delete it")
 
 
 def _is_footnote(row: Row) -> bool:

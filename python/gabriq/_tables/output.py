@@ -1,6 +1,7 @@
 """Writing files: whole or not at all, and never as spreadsheet formulas."""
 
 import errno
+import io
 import os
 import shutil
 from collections.abc import Iterator
@@ -137,13 +138,16 @@ def _write_excel(frame: pd.DataFrame, path: Path) -> None:
         if column.dtype.kind in "OU" and (_text(column).str.len() >= 2**15).any():
             problem = f"column {name!r} has text too long for a cell in Excel"
             raise ValueError(f"{path.name}: {problem}; {remedy}")
-    with pd.ExcelWriter(path, engine="openpyxl") as writer:
-        try:
-            frame.to_excel(writer, index=False)
-        except IllegalCharacterError as error:
-            problem = "Excel cannot store the control characters in this table"
-            raise ValueError(f"{path.name}: {problem}; {remedy}") from error
-        for row in writer.sheets["Sheet1"].iter_rows():
-            for cell in row:
-                if cell.data_type in ("f", "e"):  # Text taken for a formula or error.
-                    cell.data_type = "s"
+    # No `with`: it would save the workbook after an error or Ctrl-C too.
+    writer = pd.ExcelWriter(book := io.BytesIO(), engine="openpyxl")
+    try:
+        frame.to_excel(writer, index=False)
+    except IllegalCharacterError as error:
+        problem = "Excel cannot store the control characters in this table"
+        raise ValueError(f"{path.name}: {problem}; {remedy}") from error
+    for row in writer.sheets["Sheet1"].iter_rows():
+        for cell in row:
+            if cell.data_type in ("f", "e"):  # Text taken for a formula or error.
+                cell.data_type = "s"
+    writer.close()
+    path.write_bytes(book.getbuffer())

@@ -109,7 +109,9 @@ def read_text(path: Path, label: str | None, decimal: str | None) -> Table:
     header = replace(header, names=names)
     sampled = [cell for cells in samples.values() for cell in cells]
     mark = decimal or evident_mark(pd.Series(sampled, dtype=str))
-    frame = _parse_checked(text, header, set(samples), mark or ".")
+    # Each marker costs time in each column; one that comes later is found by `typed`.
+    gaps = {"", "NA", *MISSING.intersection(sampled)}
+    frame = _parse_checked(text, header, dict.fromkeys(samples, gaps), mark or ".")
 
     # Where commas separate the fields, a bare 1.234 is not in doubt.
     trusted_kinds = "iuf" if mark or text.separator in ", " else "iu"
@@ -212,16 +214,19 @@ def _without_footer(text: _Text) -> tuple[_Text, list[str]]:
 
 
 def _parse_checked(
-    text: _Text, header: Header, numeric: set[str], decimal: str
+    text: _Text, header: Header, gaps: dict[str, set[str]], decimal: str
 ) -> pd.DataFrame:
-    """Parse at full speed, and scan for ragged rows only if there may be some."""
+    """Parse at full speed, and scan for ragged rows only if there may be some.
+
+    `gaps` holds the missing-value markers of each numeric column.
+    """
     names = header.names
     try:
         frame = text.parse(
             header,
             names,
-            dtype={name: str for name in names if name not in numeric},
-            na_values={name: MISSING if name in numeric else [""] for name in names},
+            dtype={name: str for name in names if name not in gaps},
+            na_values={name: gaps.get(name, {""}) for name in names},
             decimal=decimal,
         )
     except pd.errors.ParserError as error:
@@ -245,9 +250,10 @@ def _blank_rows(text: _Text, header: Header, frame: pd.DataFrame) -> list[int]:
     return frame.index[cells.isna().all(axis=1)].tolist()
 
 
-def _with_columns(frame: pd.DataFrame, new: dict[str, Any]) -> pd.DataFrame:
+def _with_columns(frame: pd.DataFrame, new: dict[Any, Any]) -> pd.DataFrame:
     """Assigning one column after another takes quadratic time."""
-    return pd.DataFrame(dict(frame.items()) | new, copy=False)
+    changed = pd.DataFrame(new, frame.index, copy=False)
+    return pd.concat([frame.drop(columns=list(new)), changed], axis=1)[frame.columns]
 
 
 def _without(frame: pd.DataFrame, rows: list[int], columns: list[str]) -> pd.DataFrame:
