@@ -1,8 +1,10 @@
 import os
 import subprocess
 import sys
+import tracemalloc
 import uuid
 from contextlib import suppress
+from functools import partial
 
 import joblib
 import numpy as np
@@ -17,6 +19,7 @@ from hard_cases import cases
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")
+psutil = pytest.importorskip("psutil")
 
 RNG = np.random.default_rng(0)
 # A lattice without the origin: ties, copies and multiples of a row in every block.
@@ -27,10 +30,9 @@ HARD = dict(cases())
 
 
 @pytest.fixture(autouse=True)
-def in_this_thread(request):
-    """Tests without a cluster use Dask's simplest scheduler."""
-    has_cluster = "client" in request.fixturenames
-    with dask.config.set({} if has_cluster else {"scheduler": "synchronous"}):
+def in_this_thread():
+    """Use Dask's simplest scheduler, until a test opens a client."""
+    with dask.config.set(scheduler="synchronous"):
         yield
 
 
@@ -45,6 +47,23 @@ def assert_same_silhouettes(lazy, X, y, **options):
     found = metrics.silhouette_samples(lazy, y, **options)
     expected = metrics.silhouette_samples(X, y, **options)
     assert_allclose(found, expected, rtol=0, atol=1e-10)
+
+
+def widened(narrow, height, factor):
+    """A lazy array whose distances are exactly ``factor`` times those of ``narrow``."""
+    repeats = factor**2
+    return da.from_array(narrow, chunks=(height, -1)).map_blocks(
+        np.tile, (1, repeats), chunks=(height, narrow.shape[1] * repeats), dtype=float
+    )
+
+
+def traced(call):
+    """The result, and the most bytes that Python and numpy held for it at once."""
+    tracemalloc.start()
+    try:
+        return call(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("name", HARD)
@@ -111,7 +130,11 @@ def test_work_is_split_to_fit_small_blocks(monkeypatch):
 
     monkeypatch.setattr(blocks, "SMALL_BYTES", 1)
     X = np.random.default_rng(0).normal(size=(90, 12)).astype(np.float32)
-    lazy, fetched, judge = da.from_array(X, chunks=(-1, 4)), [], gabriq._core.gabriel_graph
+    lazy, fetched, judge = (
+        da.from_array(X, chunks=(-1, 4)),
+        [],
+        gabriq._core.gabriel_graph,
+    )
     expected = quality_samples(X, Y[:90], max_neighbors=5)
     monkeypatch.setattr(
         gabriq._core,
@@ -121,6 +144,49 @@ def test_work_is_split_to_fit_small_blocks(monkeypatch):
     assert_array_equal(quality_samples(lazy, Y[:90], max_neighbors=5), expected)
     assert 0 < max(fetched) <= 2 * 30 + 5
     assert_same_silhouettes(lazy, X, np.arange(90) % 40)
+
+
+@pytest.mark.parametrize(
+    "score", [partial(quality_samples, max_neighbors=2), metrics.silhouette_samples]
+)
+def test_only_a_few_blocks_are_in_memory_at_once(monkeypatch, score):
+    from gabriq._distributed import blocks
+
+    monkeypatch.setattr(blocks, "SMALL_BYTES", 1)
+    narrow = np.random.default_rng(0).integers(1000, size=(16 * 32, 4)) * 1.0
+    wide, y = widened(narrow, 32, 20), np.arange(len(narrow)) % 3
+    found, peak = traced(lambda: score(wide, y))
+    assert peak < 0.6 * wide.nbytes
+    assert_allclose(found, score(narrow, y), rtol=0, atol=1e-10)
+
+
+def test_blocks_are_bounded_as_floats_not_as_stored():
+    from gabriq._distributed.blocks import check_array
+
+    pixels = da.ones((4096, 64), dtype=np.uint8, chunks=-1)
+    with dask.config.set({"array.chunk-size": "512 KiB"}):
+        assert check_array(pixels).chunksize == (1024, 64)
+        assert check_array(pixels.astype(np.float32)).chunksize == (2048, 64)
+
+
+def test_tasks_take_arrays_that_are_misaligned_as_the_network_leaves_them():
+    from gabriq._distributed import nearest, silhouette
+
+    def received(array):
+        buffer = np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1)
+        assert not buffer.flags.aligned
+        return buffer.reshape(array.shape)
+
+    arrays = X[:20], X, (Y + 1).astype(np.uint32)
+    moved = [received(array) for array in arrays]
+    assert_array_equal(
+        silhouette.distance_sums(*moved, 4, "euclidean"),
+        silhouette.distance_sums(*arrays, 4, "euclidean"),
+    )
+    assert_array_equal(
+        nearest.search(*moved[:2], 0, 3, "euclidean").points,
+        nearest.search(*arrays[:2], 0, 3, "euclidean").points,
+    )
 
 
 def test_task_graphs_grow_with_the_blocks_not_their_pairs(monkeypatch):
@@ -221,26 +287,32 @@ def test_dask_is_not_imported_for_other_arrays():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-WORKER_BYTES = 400 * 10**6
+def test_a_missing_extra_names_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.delitem(sys.modules, "gabriq._distributed", raising=False)
+    monkeypatch.delitem(vars(gabriq), "_distributed", raising=False)
+    for score in (quality_samples, metrics.silhouette_score):
+        with pytest.raises(ImportError, match=r'pip install "\.\[dask\]"'):
+            score(LAZY, Y)
+
+
+def local_cluster(folder, memory_limit=None):
+    """Two worker processes on loopback."""
+    return distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        memory_limit=memory_limit,
+        host="127.0.0.1",
+        dashboard_address=None,
+        # Without a dashboard the scheduler still serves HTTP, by default on port 8787.
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        local_directory=folder,
+    )
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    """Two worker processes, which are killed rather than spill to disk."""
-    memory = {"target": False, "spill": False, "pause": False}
-    settings = {f"distributed.worker.memory.{key}": off for key, off in memory.items()}
-    with (
-        dask.config.set(settings),
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            memory_limit=WORKER_BYTES,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            local_directory=tmp_path_factory.mktemp("workers"),
-        ) as cluster,
-    ):
+    with local_cluster(tmp_path_factory.mktemp("workers")) as cluster:
         yield cluster
 
 
@@ -255,20 +327,46 @@ def process_ids(client):
     return set(client.run(os.getpid).values())
 
 
-def test_x_may_be_larger_than_a_workers_memory(client):
-    n_blocks, height = 26, 16
-    narrow = np.random.default_rng(0).integers(50, size=(n_blocks * height, 4)) * 1.0
-    y = np.arange(len(narrow)) % 3
-    # Repeating the columns a square number of times scales distances exactly.
-    repeats = 177**2
-    wide = da.from_array(narrow, chunks=(height, -1)).map_blocks(
-        np.tile, (1, repeats), chunks=(height, 4 * repeats), dtype=float
-    )
-    assert wide.nbytes > WORKER_BYTES
-    before = process_ids(client)
-    found = quality_samples(wide, y, max_neighbors=2)
+def test_the_cluster_is_worker_processes_that_listen_on_loopback(client):
+    workers = process_ids(client) - {os.getpid()}
+    assert len(workers) == 2
+    hosts = {
+        connection.laddr.ip
+        for pid in (os.getpid(), *workers)
+        for connection in psutil.Process(pid).net_connections()
+        if connection.status == psutil.CONN_LISTEN
+    }
+    assert hosts == {"127.0.0.1"}
+
+
+def test_x_may_be_larger_than_a_workers_memory(tmp_path):
+    # Copies keep the search short. Each round still reads every chunk.
+    distinct = np.random.default_rng(0).integers(50, size=(16, 4)) * 1.0
+    narrow, worker_bytes = distinct.repeat(320, axis=0), 300 * 10**6
+    wide, y = widened(narrow, 320, 44), np.arange(len(narrow)) // 100 % 3
+    assert wide.nbytes > worker_bytes
+    # A worker at its limit is killed, as it may neither spill to disk nor pause.
+    memory = {"target": False, "spill": False, "pause": False}
+    settings = {f"distributed.worker.memory.{key}": off for key, off in memory.items()}
+    with (
+        dask.config.set(settings),
+        local_cluster(tmp_path, worker_bytes) as cluster,
+        distributed.Client(cluster, timeout=120) as client,
+    ):
+        before = process_ids(client)
+        found, client_bytes = traced(lambda: quality_samples(wide, y, max_neighbors=2))
+        assert process_ids(client) == before
+    assert client_bytes < wide.nbytes / 5
     assert_array_equal(found, quality_samples(narrow, y, max_neighbors=2))
-    assert process_ids(client) == before
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_embeddings_give_the_same_answers_on_a_cluster(client, metric):
+    X = np.random.default_rng(0).normal(size=(3000, 48)).astype(np.float32)
+    lazy, y = da.from_array(X, chunks=(1000, -1)), np.digitize(X[:, 0], [-1, 1])
+    found, expected = (quality_samples(rows, y, metric=metric) for rows in (lazy, X))
+    assert_array_equal(found, expected)
+    assert_same_silhouettes(lazy, X, y, metric=metric)
 
 
 def test_a_persisted_array_gives_the_same_answers(client):
@@ -291,6 +389,7 @@ def test_a_worker_may_die_part_way(client, tmp_path, score):
     before = process_ids(client)
     found = score(LAZY.map_blocks(read, meta=X[:0]), Y)
     assert_allclose(found, score(X, Y), rtol=0, atol=1e-10)
+    client.wait_for_workers(2, timeout=120)
     assert len(before - process_ids(client)) == 1
 
 
