@@ -206,9 +206,9 @@ def test_silhouette_leaves_out_noise_and_draws_the_same_sample(metric):
     y[-1] = 9
     holed = np.where((y == -1)[:, None], np.nan, X)
     lazy, options = da.from_array(holed, chunks=80), {"metric": metric, "noise": -1}
-    assert_same_silhouettes(lazy, holed, y, **options)
+    assert_same_silhouettes(lazy, X, y, **options)
     options |= {"sample_size": 50, "random_state": 0}
-    expected = metrics.silhouette_score(holed, y, **options)
+    expected = metrics.silhouette_score(X, y, **options)
     found = metrics.silhouette_score(lazy, y, **options)
     assert found == pytest.approx(expected, abs=1e-10)
 
