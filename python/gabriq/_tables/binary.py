@@ -36,7 +36,8 @@ def read_excel(path: Path, label: str | None, decimal: str | None) -> Table:
     title = max(sheets, key=lambda title: sheets[title].size)
     notes = [f"Read the largest sheet, {title!r}."] if len(sheets) > 1 else []
     # A stray cell far to the right would cost a pass over each empty column.
-    sheet = sheets[title].loc[:, (sheets[title].to_numpy() != "").any(axis=0)]
+    is_used = (sheets[title].to_numpy() != "").any(axis=0)
+    sheet: pd.DataFrame = sheets[title].loc[:, is_used]
     text = sheet.apply(as_text).dropna(how="all").dropna(how="all", axis=1)
     tail = text.tail(HEAD_ROWS).fillna("").to_numpy().tolist()
     n_footer = count_footer(tail)
