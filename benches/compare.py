@@ -166,7 +166,8 @@ def graph_memory(rng: Generator) -> None:
     output = (graph.data.nbytes + graph.indices.nbytes) / 2**30
     print_row(
         "graph of 20 blobs, 100,000 x 16",
-        f"{elapsed:.0f} s, {graph.nnz // 2:,} edges, {peak} with the output's {output:.2f}",
+        f"{elapsed:.0f} s, {graph.nnz // 2:,} edges, "
+        f"{peak} with the output's {output:.2f}",
     )
 
 

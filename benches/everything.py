@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import QhullError
 from sklearn import metrics as sklearn_metrics
 
 import gabriq
@@ -35,7 +36,10 @@ class Job(NamedTuple):
 
 
 def fastest_builder(X: Any, y: Any) -> object:
-    return delaunay(X) if X.shape[1] <= 4 else triple_loop(X)
+    try:
+        return delaunay(X) if X.shape[1] <= 4 else triple_loop(X)
+    except QhullError:  # It refuses flat data.
+        sys.exit(1)
 
 
 def fitted(estimator: Any, method: str) -> Call:
@@ -129,7 +133,7 @@ def _measure_here(call: Call, X: Any, y: Any, results: Any) -> None:
 
 
 def measure(call: Call, X: Any, y: Any, limit: float) -> Cost | None:
-    """The cost of a call, or None if it fails or takes longer than ``limit`` seconds."""
+    """The cost of a call, or None if it fails or takes over ``limit`` seconds."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
     child = multiprocessing.get_context("fork").Process(
         target=_measure_here, args=(call, X, y, sender)

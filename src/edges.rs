@@ -41,6 +41,19 @@ impl Edges {
         })
     }
 
+    /// Visits each edge from both ends, and an edge from a point to itself once.
+    #[inline(always)]
+    pub fn for_each_direction(&self, mut visit: impl FnMut(usize, usize)) {
+        for (point, others) in self.runs() {
+            for &other in others {
+                visit(point, other as usize);
+                if other as usize != point {
+                    visit(other as usize, point);
+                }
+            }
+        }
+    }
+
     /// Whether `point`'s run holds `other`. The runs, and each run, must be in order.
     pub fn contains(&self, point: usize, other: usize) -> bool {
         self.runs

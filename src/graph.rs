@@ -150,6 +150,23 @@ impl Graph {
         self.indptr[row]..self.indptr[row + 1]
     }
 
+    /// Where the other end stores an entry of `row`.
+    #[inline(always)]
+    pub(crate) fn mirror(&self, row: usize, entry: usize) -> usize {
+        let other = self.indices[entry] as usize;
+        let (neighbors, row) = (self.neighbors(other), row as u32);
+        // A count has no chain of cache misses, as a binary search does.
+        let before = if neighbors.len() <= 128 {
+            neighbors
+                .iter()
+                .map(|&neighbor| u32::from(neighbor < row))
+                .sum::<u32>() as usize
+        } else {
+            neighbors.partition_point(|&neighbor| neighbor < row)
+        };
+        self.indptr[other] + before
+    }
+
     /// Where the entry `(row, other)` is stored.
     #[inline]
     pub(crate) fn position(&self, row: usize, other: usize) -> Option<usize> {

@@ -19,12 +19,17 @@ pub(crate) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
                 sums[lane] += (a[lane] - b[lane]) * (a[lane] - b[lane]);
             }
         }
-        total = sums.iter().sum();
+        total = sum_lanes(sums);
     }
     for (a, b) in a_rest.iter().zip(b_rest) {
         total += (a - b) * (a - b);
     }
     total
+}
+
+#[inline(always)]
+pub(crate) fn sum_lanes([a, b, c, d, e, f, g, h]: [f64; 8]) -> f64 {
+    ((a + e) + (c + g)) + ((b + f) + (d + h))
 }
 
 /// Squared distances from each of `R` rows to a block of points stored column by column.
@@ -113,4 +118,22 @@ pub(crate) fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
 #[inline(always)]
 pub(crate) fn low_bits(count: usize) -> u64 {
     u64::MAX >> (64 - count)
+}
+
+/// Transposes a square of bits by swapping ever smaller quadrants.
+pub(crate) fn transposed(mut square: [u32; 32]) -> [u32; 32] {
+    let (mut width, mut mask) = (16, u32::MAX >> 16);
+    while width > 0 {
+        for rows in square.chunks_mut(2 * width) {
+            let (upper, lower) = rows.split_at_mut(width);
+            for (upper, lower) in upper.iter_mut().zip(lower) {
+                let swapped = ((*upper >> width) ^ *lower) & mask;
+                *upper ^= swapped << width;
+                *lower ^= swapped;
+            }
+        }
+        width /= 2;
+        mask ^= mask << width;
+    }
+    square
 }

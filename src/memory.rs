@@ -42,6 +42,10 @@ impl Meter {
         }
     }
 
+    pub fn entries(&self) -> u64 {
+        self.entries.load(Relaxed)
+    }
+
     /// Counts more directed entries, and the bytes already allocated for them.
     pub fn add(&self, entries: usize, held: usize) -> Result<()> {
         let entries = self.entries.fetch_add(entries as u64, Relaxed) + entries as u64;

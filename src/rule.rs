@@ -5,7 +5,7 @@
 //! arithmetic elsewhere only filters, and brings its doubtful cases here.
 
 use crate::GraphOptions;
-use crate::kernel::squared_distance;
+use crate::kernel::{squared_distance, sum_lanes};
 use crate::matrix::scale_to;
 
 /// The relative width of a tie.
@@ -123,11 +123,24 @@ impl Rule {
 /// `sum(t)` and `sum(|t|)` for scaled arms, added in an order that no CPU changes.
 #[inline(always)]
 fn angle(i: &[f64], j: &[f64], k: &[f64], scale_i: f64, scale_j: f64) -> (f64, f64) {
+    let term = |i: f64, j: f64, k: f64| ((i - k) * scale_i) * ((j - k) * scale_j);
+    let [(i, i_rest), (j, j_rest), (k, k_rest)] =
+        [i.as_chunks::<8>(), j.as_chunks::<8>(), k.as_chunks::<8>()];
     let (mut dot, mut magnitude) = (0.0, 0.0);
-    for ((i, j), k) in i.iter().zip(j).zip(k) {
-        let term = ((i - k) * scale_i) * ((j - k) * scale_j);
-        dot += term;
-        magnitude += term.abs();
+    if !i.is_empty() {
+        let (mut dots, mut magnitudes) = ([0.0; 8], [0.0; 8]);
+        for ((i, j), k) in i.iter().zip(j).zip(k) {
+            for lane in 0..8 {
+                let term = term(i[lane], j[lane], k[lane]);
+                dots[lane] += term;
+                magnitudes[lane] += term.abs();
+            }
+        }
+        (dot, magnitude) = (sum_lanes(dots), sum_lanes(magnitudes));
+    }
+    for ((&i, &j), &k) in i_rest.iter().zip(j_rest).zip(k_rest) {
+        dot += term(i, j, k);
+        magnitude += term(i, j, k).abs();
     }
     (dot, magnitude)
 }

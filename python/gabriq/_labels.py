@@ -76,7 +76,9 @@ def _encode_by_table(labels: NDArray[Any]) -> Labels | None:
     offsets = labels.astype(np.intp, copy=False) - low if low else labels
     present = np.zeros(high - low + 1, dtype=bool)
     offsets = offsets.astype(np.intp, copy=False)
-    present[offsets] = True
+    present[offsets[:: 1 + len(labels) // 4096]] = True  # Most often, this finds all.
+    if not present.all():
+        present[offsets] = True
     classes = (np.flatnonzero(present) + low).astype(labels.dtype)
     if present.all():
         return Labels(offsets.astype(np.uint32), classes)

@@ -9,6 +9,8 @@ pub use silhouette::{cluster_distance_sums, silhouette_samples};
 
 use std::borrow::Cow;
 
+use rayon::prelude::*;
+
 use crate::Result;
 use crate::error::require;
 use crate::matrix::one_label_per_row;
@@ -27,14 +29,22 @@ impl<'a> Clusters<'a> {
     fn new(labels: &'a [u32], n_rows: usize) -> Result<Self> {
         one_label_per_row(labels, n_rows)?;
         let labels = compact(labels);
-        let mut sizes = vec![
-            0;
-            labels
-                .iter()
-                .max()
-                .map_or(0, |&largest| largest as usize + 1)
-        ];
-        labels.iter().for_each(|&label| sizes[label as usize] += 1);
+        let n_labels = labels
+            .iter()
+            .copied()
+            .max()
+            .map_or(0, |largest| largest as usize + 1);
+        let count = |labels: &[u32]| {
+            let mut sizes = vec![0; n_labels];
+            labels.iter().for_each(|&label| sizes[label as usize] += 1);
+            sizes
+        };
+        let add = |a: Vec<usize>, b: Vec<usize>| a.iter().zip(b).map(|(a, b)| a + b).collect();
+        let sizes = labels
+            .par_chunks((1 << 16).max(n_labels))
+            .map(count)
+            .reduce_with(add)
+            .unwrap_or_default();
         let present: Vec<usize> = (0..sizes.len()).filter(|&label| sizes[label] > 0).collect();
         // The first two sentences are scikit-learn's, which callers match on.
         require!(

@@ -78,10 +78,12 @@ impl<'a> Election<'a> {
     pub fn count(&self, point: usize, ballot: &mut Ballot) -> u128 {
         ballot.clear(self.tally.n_classes);
         let mut own = 0;
-        for (other, weight) in self.weights.edges(point) {
+        for ((other, weight), returned) in
+            self.weights.edges(point).zip(self.weights.returns(point))
+        {
             let reached = self.weights.reached(point, other);
             self.hear(other, weight, reached, ballot);
-            own += u128::from(weight * reached) * u128::from(self.weights.get(other, point));
+            own += u128::from(weight * reached) * u128::from(returned);
             if other == point {
                 own += u128::from(weight) * u128::from(ONE - weight);
             }

@@ -182,7 +182,7 @@ fn check_labels(labels: &[u32], x_rows: usize) -> Result<()> {
 fn per_row(tally: &Tally, scores: &[f64]) -> Result<Vec<f64>> {
     let quality: Vec<f64> = tally
         .slot_of_row
-        .iter()
+        .par_iter()
         .map(|&slot| scores[slot as usize])
         .collect();
     match quality.iter().position(|quality| quality.is_nan()) {

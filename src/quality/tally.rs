@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::space::Copies;
+use crate::space::{Copies, group_of_each_row};
 
 /// One class at one point. Its rows all get the same score.
 #[derive(Clone, Copy)]
@@ -31,8 +31,9 @@ pub(super) struct Tally {
 pub(crate) fn compact(labels: &[u32]) -> Cow<'_, [u32]> {
     if labels
         .iter()
+        .copied()
         .max()
-        .is_none_or(|&largest| (largest as usize) < labels.len())
+        .is_none_or(|largest| (largest as usize) < labels.len())
     {
         return labels.into();
     }
@@ -48,40 +49,50 @@ pub(crate) fn compact(labels: &[u32]) -> Cow<'_, [u32]> {
 impl Tally {
     /// The labels must be [`compact`].
     pub fn new(labels: &[u32], copies: &Copies) -> Self {
-        let mut tally = Self {
-            starts: vec![0],
-            slots: Vec::with_capacity(copies.n_points()),
-            slot_of_row: vec![0; labels.len()],
-            rows: Vec::with_capacity(labels.len()),
-            n_classes: labels
-                .iter()
-                .max()
-                .map_or(0, |&largest| largest as usize + 1),
-        };
-        let mut members = Vec::new();
-        for point in 0..copies.n_points() {
-            members.clear();
-            members.extend(
+        // Each row's point and label, side by side in the order of the slots.
+        let members = (0..copies.n_points())
+            .into_par_iter()
+            .flat_map_iter(|point| {
                 copies
                     .rows(point)
                     .iter()
-                    .map(|&row| (labels[row as usize], row)),
-            );
-            members.sort_unstable();
-            for alike in members.chunk_by(|a, b| a.0 == b.0) {
-                for &(_, row) in alike {
-                    tally.slot_of_row[row as usize] = tally.slots.len() as u32;
-                }
-                tally.slots.push(Slot {
-                    class: alike[0].0,
-                    count: alike.len() as u32,
-                    first: tally.rows.len() as u32,
-                });
-                tally.rows.extend(alike.iter().map(|&(_, row)| row));
-            }
-            tally.starts.push(tally.slots.len());
+                    .map(move |&row| (point as u32, labels[row as usize], row))
+            });
+        let mut members: Vec<(u32, u32, u32)> = members.collect();
+        members
+            .par_chunk_by_mut(|a, b| a.0 == b.0)
+            .for_each(<[_]>::sort_unstable);
+
+        let (mut starts, mut slots) = (
+            Vec::with_capacity(copies.n_points() + 1),
+            Vec::with_capacity(copies.n_points()),
+        );
+        let mut first = 0;
+        for alike in members.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            let ((point, class, _), count) = (alike[0], alike.len() as u32);
+            starts.resize(point as usize + 1, slots.len());
+            slots.push(Slot {
+                class,
+                count,
+                first,
+            });
+            first += count;
         }
-        tally
+        starts.push(slots.len());
+        let rows: Vec<u32> = members.par_iter().map(|member| member.2).collect();
+        let rows_of =
+            |slot: usize| &rows[slots[slot].first as usize..][..slots[slot].count as usize];
+        Self {
+            slot_of_row: group_of_each_row(rows.len(), slots.len(), rows_of),
+            n_classes: labels
+                .iter()
+                .copied()
+                .max()
+                .map_or(0, |largest| largest as usize + 1),
+            starts,
+            slots,
+            rows,
+        }
     }
 
     #[inline]

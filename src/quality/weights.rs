@@ -4,7 +4,10 @@
 //! `i`'s neighbours, and each row's weights are scaled to sum to one. Copies share one vertex,
 //! with an entry on the diagonal for the edges among them.
 
+use rayon::prelude::*;
+
 use crate::assemble::{assemble, lengths};
+use crate::execution::vectorized;
 use crate::graph::fill_rows;
 use crate::rule::TIE;
 use crate::search::Searcher;
@@ -34,8 +37,10 @@ pub(super) fn point_graph(
 pub(super) struct Weights<'a> {
     graph: &'a Graph,
     copies: &'a Copies,
-    /// For each entry, the weight that a row of one end gives each row of the other.
-    values: Vec<u64>,
+    /// For each entry, its weight before scaling, which both ends share.
+    raw: Vec<f64>,
+    /// For each point, the factor that makes its rows' weights sum to [`ONE`].
+    scales: Vec<f64>,
 }
 
 impl<'a> Weights<'a> {
@@ -48,7 +53,8 @@ impl<'a> Weights<'a> {
         let mut weights = Self {
             graph,
             copies,
-            values: Vec::new(),
+            raw: Vec::new(),
+            scales: Vec::new(),
         };
         let reached =
             |point: usize, at: usize| weights.reached(point, graph.neighbors(point)[at] as usize);
@@ -67,22 +73,16 @@ impl<'a> Weights<'a> {
             },
         )?;
 
-        let mut values = vec![0; lengths.len()];
-        fill_rows(
-            &graph.indptr,
-            &mut values,
-            execution,
-            |(), point, values| {
-                for (value, entry) in values.iter_mut().zip(graph.entries(point)) {
-                    *value = raw_weight(
-                        ranks[entry],
-                        ranks[weights.entry(graph.indices[entry] as usize, point)],
-                    );
-                }
-                normalize(values, |at| reached(point, at));
-            },
-        )?;
-        weights.values = values;
+        let mut raw = vec![0.0; lengths.len()];
+        fill_rows(&graph.indptr, &mut raw, execution, |(), point, raw| {
+            vectorized!(execution, _ => for (weight, entry) in raw.iter_mut().zip(graph.entries(point)) {
+                *weight = raw_weight(ranks[entry], ranks[graph.mirror(point, entry)]);
+            });
+        })?;
+        let scales = (0..graph.n_rows())
+            .into_par_iter()
+            .map(|point| scale_of(&raw[graph.entries(point)], |at| reached(point, at)));
+        (weights.scales, weights.raw) = (scales.collect(), raw);
         Ok(weights)
     }
 
@@ -104,9 +104,9 @@ impl<'a> Weights<'a> {
             });
             raw_weight(rank, 2 + behind.sum::<u64>() as u32)
         };
-        let mut values: Vec<u64> = points.iter().zip(distances).zip(ranks).map(weigh).collect();
-        normalize(&mut values, size);
-        values
+        let raw: Vec<f64> = points.iter().zip(distances).zip(ranks).map(weigh).collect();
+        let scale = scale_of(&raw, size);
+        raw.iter().map(|raw| whole(raw * scale)).collect()
     }
 
     pub fn n_points(&self) -> usize {
@@ -119,38 +119,31 @@ impl<'a> Weights<'a> {
         (self.copies.count(other) - usize::from(point == other)) as u64
     }
 
-    #[inline]
-    fn entry(&self, point: usize, other: usize) -> usize {
-        self.graph
-            .position(point, other)
-            .expect("the graph is symmetric")
-    }
-
-    /// The weight that a row of `point` gives a row of its neighbour `other`.
-    #[inline]
-    pub fn get(&self, point: usize, other: usize) -> u64 {
-        self.values[self.entry(point, other)]
-    }
-
     /// The weight that a row gives each of its own copies.
     #[inline]
     pub fn of_copies(&self, point: usize) -> u64 {
-        if self.copies.count(point) > 1 {
-            self.get(point, point)
-        } else {
-            0
-        }
+        let has_copies = self.copies.count(point) > 1;
+        let entry = has_copies
+            .then(|| self.graph.position(point, point))
+            .flatten();
+        entry.map_or(0, |entry| whole(self.raw[entry] * self.scales[point]))
     }
 
-    /// A point's neighbours with their weights.
+    /// A point's neighbours, with the weight that a row of the point gives each row of theirs.
     #[inline]
     pub fn edges(&self, point: usize) -> impl Iterator<Item = (usize, u64)> {
-        let others = self
-            .graph
-            .neighbors(point)
-            .iter()
-            .map(|&other| other as usize);
-        others.zip(self.values[self.graph.entries(point)].iter().copied())
+        let scale = self.scales[point];
+        let raw = &self.raw[self.graph.entries(point)];
+        let pairs = self.graph.neighbors(point).iter().zip(raw);
+        pairs.map(move |(&other, raw)| (other as usize, whole(raw * scale)))
+    }
+
+    /// For each of [`Weights::edges`], the weight that the neighbour gives back.
+    #[inline]
+    pub fn returns(&self, point: usize) -> impl Iterator<Item = u64> {
+        let raw = &self.raw[self.graph.entries(point)];
+        let pairs = self.graph.neighbors(point).iter().zip(raw);
+        pairs.map(|(&other, raw)| whole(raw * self.scales[other as usize]))
     }
 }
 
@@ -179,19 +172,21 @@ fn doubled_ranks(
     }
 }
 
-// Casts go through `i64`, for which processors have an instruction.
-fn raw_weight(rank: u32, mirror_rank: u32) -> u64 {
-    (ONE as f64 / (f64::from(rank) * f64::from(mirror_rank)).sqrt()) as i64 as u64
+fn raw_weight(rank: u32, mirror_rank: u32) -> f64 {
+    ONE as f64 / (f64::from(rank) * f64::from(mirror_rank)).sqrt()
 }
 
-/// Scales weights, each of which stands for `size` rows, to sum to [`ONE`].
-fn normalize(weights: &mut [u64], size: impl Fn(usize) -> u64) {
-    let terms = weights
+/// The cast goes through `i64`, for which processors have an instruction.
+#[inline]
+fn whole(weight: f64) -> u64 {
+    weight as i64 as u64
+}
+
+/// The factor that takes weights, each of which stands for `size` rows, to a sum of [`ONE`].
+fn scale_of(raw: &[f64], size: impl Fn(usize) -> u64) -> f64 {
+    let terms = raw
         .iter()
         .enumerate()
-        .map(|(at, &weight)| u128::from(weight) * u128::from(size(at)));
-    let scale = ONE as f64 / terms.sum::<u128>() as f64;
-    for weight in weights {
-        *weight = (*weight as i64 as f64 * scale) as i64 as u64;
-    }
+        .map(|(at, &raw)| u128::from(whole(raw)) * u128::from(size(at)));
+    ONE as f64 / terms.sum::<u128>() as f64
 }

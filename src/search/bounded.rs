@@ -5,17 +5,14 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Searcher;
-use super::judge::{Judge, TIED_AT_CUT};
+use super::judge::Judge;
 use super::shortlist::Shortlist;
 use crate::Result;
 use crate::edges::{Edges, Sink};
 use crate::execution::vectorized;
 use crate::memory::Meter;
-use crate::rule::FARTHEST_BLOCKER;
-use crate::space::ALIGNMENT;
 
-/// Shortlists must reach this factor beyond the squared distance of the last one wanted.
-pub(super) const LIST_REACH: f64 = TIED_AT_CUT * FARTHEST_BLOCKER;
+use crate::space::ALIGNMENT;
 
 /// Points whose lists are found together.
 const GROUP: usize = ALIGNMENT;
@@ -24,8 +21,8 @@ const GROUP: usize = ALIGNMENT;
 pub(super) trait Nearest: Sync {
     type Scratch: Default;
 
-    /// Gives each point from `first` on its `k` nearest and all within [`LIST_REACH`] of them.
-    /// A few farther ones do no harm.
+    /// Gives each point from `first` on its `k` nearest and all that are tied with the last or
+    /// can block it: those within `TIED_AT_CUT * FARTHEST_BLOCKER`. A few farther ones do no harm.
     fn shortlists(
         &self,
         searcher: &Searcher,
@@ -38,6 +35,11 @@ pub(super) trait Nearest: Sync {
     /// For each point, if known, a squared distance within which it has no neighbour.
     fn floors(&self) -> &[f64] {
         &[]
+    }
+
+    /// Whether two points are joined, if this search can tell without trying every witness.
+    fn is_edge(&self, _: &Searcher, _point: usize, _other: usize) -> Option<bool> {
+        None
     }
 }
 
@@ -106,7 +108,7 @@ fn search<N: Nearest, T: Send>(
         nearest.shortlists(searcher, first, wanted, scratch, lists);
         let mut edges = Edges::default();
         for (point, list) in (first..).zip(&*lists) {
-            vectorized!(searcher.execution, simd => judge.decide(simd, searcher, nearest.floors(), point, k, list));
+            vectorized!(searcher.execution, simd => judge.decide(simd, searcher, nearest, point, k, list));
             searcher.execution.check()?;
             edges.extend(point, judge.survivors.iter().copied());
         }

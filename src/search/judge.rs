@@ -8,17 +8,22 @@ use std::ops::Range;
 use fearless_simd::{f64x8, prelude::*};
 
 use super::Searcher;
+use super::bounded::Nearest;
 use super::shortlist::Shortlist;
 use crate::kernel::{Lanes, bits, differences, low_bits, squared_distance, transpose};
 use crate::rule::{TIE, UNDERFLOW};
 use crate::space::Space;
 
 /// A squared distance within this factor of the last one wanted is tied with it.
-pub(super) const TIED_AT_CUT: f64 = 1.0 + 2.0 * TIE;
+const TIED_AT_CUT: f64 = 1.0 + 2.0 * TIE;
 
 /// Candidates, and witnesses, that are tested together.
 const LANES: usize = 8;
 const TOGETHER: usize = 4;
+
+/// Ties can put all points in one list, as at the centre of a circle. Beyond this length, a
+/// search of each pair's own ball is quicker than trying the whole list on it.
+const LONG_LIST: usize = 512;
 
 #[derive(Default)]
 pub(super) struct Judge {
@@ -63,13 +68,13 @@ impl Judge {
         self.list.partition_point(|&(squared, _)| squared <= cut)
     }
 
-    /// Fills `survivors`. `floors`, unless empty, bound each point's nearest squared distance.
+    /// Fills `survivors` from a list that `nearest` made.
     #[inline(always)]
     pub fn decide<S: Simd>(
         &mut self,
         simd: S,
         searcher: &Searcher,
-        floors: &[f64],
+        nearest: &impl Nearest,
         point: usize,
         k: usize,
         shortlist: &Shortlist,
@@ -83,8 +88,12 @@ impl Judge {
             let candidates = first..n_candidates.min(first + LANES);
             let alive = if searcher.keeps_blocked {
                 low_bits(candidates.len())
+            } else if n_candidates > LONG_LIST.max(2 * k)
+                && let Some(alive) = self.searched(searcher, nearest, point, candidates.clone())
+            {
+                alive
             } else {
-                self.unblocked(simd, searcher, floors, point, candidates)
+                self.unblocked(simd, searcher, nearest.floors(), point, candidates)
             };
             self.survivors
                 .extend(bits(alive).map(|lane| self.list[first + lane].1));
@@ -92,7 +101,22 @@ impl Judge {
         self.survivors.sort_unstable();
     }
 
-    /// Which of up to eight consecutive members of the list no member blocks.
+    /// [`Judge::unblocked`] by the search's own test, if it has one.
+    fn searched(
+        &self,
+        searcher: &Searcher,
+        nearest: &impl Nearest,
+        point: usize,
+        places: Range<usize>,
+    ) -> Option<u64> {
+        let joined = |(lane, &(_, other)): (usize, &(f64, u32))| {
+            Some(u64::from(nearest.is_edge(searcher, point, other as usize)?) << lane)
+        };
+        self.list[places].iter().enumerate().map(joined).sum()
+    }
+
+    /// Which of up to eight consecutive members of the list no member blocks. `floors`, unless
+    /// empty, bound each point's nearest squared distance.
     #[inline(always)]
     fn unblocked<S: Simd>(
         &mut self,

@@ -1,6 +1,7 @@
 //! Grouping identical rows into points.
 
 use std::cmp::Ordering;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
@@ -128,14 +129,23 @@ impl Copies {
     }
 
     pub fn point_of_each_row(&self) -> Vec<u32> {
-        let mut points = vec![0; self.n_rows()];
-        for point in 0..self.n_points() {
-            for &row in self.rows(point) {
-                points[row as usize] = point as u32;
-            }
-        }
-        points
+        group_of_each_row(self.n_rows(), self.n_points(), |point| self.rows(point))
     }
+}
+
+/// Inverts a partition of the rows into groups.
+pub(crate) fn group_of_each_row<'a>(
+    n_rows: usize,
+    n_groups: usize,
+    rows: impl Fn(usize) -> &'a [u32] + Sync,
+) -> Vec<u32> {
+    let groups: Vec<AtomicU32> = bytemuck::zeroed_vec(n_rows);
+    (0..n_groups).into_par_iter().for_each(|group| {
+        for &row in rows(group) {
+            groups[row as usize].store(group as u32, Relaxed);
+        }
+    });
+    groups.into_iter().map(AtomicU32::into_inner).collect()
 }
 
 /// A 32-bit hash that is the same on every platform. Collisions only cost a comparison.

@@ -5,7 +5,7 @@ mod dissimilarities;
 mod order;
 mod points;
 
-pub(crate) use copies::Copies;
+pub(crate) use copies::{Copies, group_of_each_row};
 pub(crate) use dissimilarities::Dissimilarities;
 pub(crate) use points::{ALIGNMENT, Points};
 

@@ -119,6 +119,21 @@ impl<'a> Estimates<'a> {
         (estimate + self.relative * estimate + self.slack[point]).min(f32::MAX)
     }
 
+    /// For each block, a distance from its first point that holds the others. It is infinite
+    /// without coordinates, where the triangle inequality may fail.
+    pub fn spreads(&self) -> Vec<f32> {
+        let n = self.space.len();
+        let spread = |first: usize| {
+            if self.centre.is_empty() {
+                return f32::INFINITY;
+            }
+            let squared =
+                (first..n.min(first + BLOCK)).map(|point| self.space.squared(first, point));
+            (squared.fold(0.0, f64::max).sqrt() * self.scale) as f32
+        };
+        (0..n).into_par_iter().step_by(BLOCK).map(spread).collect()
+    }
+
     /// Every point and query, in both layouts.
     pub fn pack_all(&self) -> Packed {
         let (d, mut packed) = (self.centre.len(), Packed::default());

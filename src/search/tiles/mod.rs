@@ -22,7 +22,7 @@ use rayon::prelude::*;
 
 use crate::edges::{Edges, Sink};
 use crate::execution::vectorized;
-use crate::kernel::bits;
+use crate::kernel::{bits, transposed};
 use crate::rule::Rule;
 use crate::space::Space;
 use crate::{Execution, Result};
@@ -45,6 +45,8 @@ pub(super) struct Tiles<'a> {
     space: &'a Space<'a>,
     estimates: Estimates<'a>,
     packed: Packed,
+    /// For each block, a distance from its first point that holds the others.
+    spreads: Vec<f32>,
     execution: &'a Execution,
 }
 
@@ -63,6 +65,7 @@ impl<'a> Tiles<'a> {
         Self {
             space,
             packed: estimates.pack_all(),
+            spreads: estimates.spreads(),
             estimates,
             execution,
         }
@@ -234,22 +237,4 @@ impl Sweep<'_> {
             sink(edges)
         })
     }
-}
-
-/// Transposes a square of bits by swapping ever smaller quadrants.
-fn transposed(mut square: [Word; PANEL]) -> [Word; PANEL] {
-    let (mut width, mut mask) = (PANEL / 2, Word::MAX >> (PANEL / 2));
-    while width > 0 {
-        for rows in square.chunks_mut(2 * width) {
-            let (upper, lower) = rows.split_at_mut(width);
-            for (upper, lower) in upper.iter_mut().zip(lower) {
-                let swapped = ((*upper >> width) ^ *lower) & mask;
-                *upper ^= swapped << width;
-                *lower ^= swapped;
-            }
-        }
-        width /= 2;
-        mask ^= mask << width;
-    }
-    square
 }

@@ -48,7 +48,13 @@ pub(in crate::search) struct Panel {
 }
 
 impl Panel {
+    /// Computes the distances from all points to the panel at `first`.
     pub(super) fn fill(&mut self, tiles: &Tiles, first: usize) {
+        self.start(tiles, first);
+        self.compute(tiles, &(0..self.minima.len()).collect::<Vec<_>>());
+    }
+
+    fn start(&mut self, tiles: &Tiles, first: usize) {
         let n = tiles.space.len();
         self.first = first;
         let end = if first < n {
@@ -61,22 +67,24 @@ impl Panel {
             .resize(n.next_multiple_of(PANEL), Lanes([0.0; PANEL]));
         self.minima
             .resize(self.rows.len() / BLOCK, Lanes([0.0; PANEL]));
+    }
+
+    /// Computes the rows of some blocks, which become the only [`Panel::nearest_blocks`].
+    fn compute(&mut self, tiles: &Tiles, blocks: &[usize]) {
         self.nearest_blocks.clear();
-        vectorized!(tiles.execution, simd => self.compute(simd, tiles));
+        vectorized!(tiles.execution, simd => self.compute_blocks(simd, tiles, blocks));
         self.nearest_blocks
             .sort_unstable_by_key(|&(least, _)| least.to_bits());
     }
 
     #[inline(always)]
-    fn compute<S: Simd>(&mut self, simd: S, tiles: &Tiles) {
+    fn compute_blocks<S: Simd>(&mut self, simd: S, tiles: &Tiles, blocks: &[usize]) {
         let n = tiles.space.len();
-        let blocks = self
-            .rows
-            .as_chunks_mut::<BLOCK>()
-            .0
-            .iter_mut()
-            .zip(&mut self.minima);
-        for (block, (rows, minima)) in blocks.enumerate() {
+        for &block in blocks {
+            let (rows, minima) = (
+                &mut self.rows.as_chunks_mut::<BLOCK>().0[block],
+                &mut self.minima[block],
+            );
             let start = block * BLOCK;
             for index in 0..PARTS {
                 // Eight running sums keep the multipliers busy, and fit the registers.
@@ -120,24 +128,87 @@ impl Panel {
         std::array::from_fn(|row| rows[row].0[lane % PANEL])
     }
 
-    /// Lists each column's `wanted` nearest points, and all up to `widen` of the last one.
-    #[inline(always)]
-    pub(super) fn shortlist<S: Simd>(
-        &self,
-        simd: S,
+    /// Lists the `wanted` nearest points to each point of the panel at `first`, and all up to
+    /// `widen` of the last one.
+    pub(super) fn shortlist(
+        &mut self,
+        tiles: &Tiles,
+        first: usize,
         wanted: usize,
         widen: impl Fn(usize, f32) -> f32,
         lists: &mut [Shortlist],
     ) {
         let trim = |lane: usize, list: &mut Shortlist| {
             list.trim(|key| widen(lane, f32::from_bits(key)).to_bits())
-                .map(f32::from_bits)
+                .map_or(f32::MAX, f32::from_bits)
         };
+        self.start(tiles, first);
         lists.iter_mut().for_each(|list| list.reset(wanted));
         let mut bounds = Lanes([f32::MAX; PANEL]);
+        // The panel's own cell gives bounds that put most other blocks out of reach.
+        let cell = (2 * wanted + PANEL).next_power_of_two();
+        let (own, mut others): (Vec<usize>, Vec<usize>) = (0..tiles.space.len().div_ceil(BLOCK))
+            .partition(|block| block * BLOCK / cell == first / cell);
+        self.compute(tiles, &own);
+        vectorized!(tiles.execution, simd => self.offer(simd, trim, &mut bounds, lists));
+        vectorized!(tiles.execution, simd => self.keep_reachable(simd, tiles, &bounds, &mut others));
+        self.compute(tiles, &others);
+        vectorized!(tiles.execution, simd => self.offer(simd, trim, &mut bounds, lists));
+    }
+
+    /// Drops the blocks whose estimates surely exceed `bounds` in every column.
+    #[inline(always)]
+    fn keep_reachable<S: Simd>(
+        &self,
+        simd: S,
+        tiles: &Tiles,
+        bounds: &Row,
+        blocks: &mut Vec<usize>,
+    ) {
+        let estimates = &tiles.estimates;
+        let reaches = Lanes(std::array::from_fn(|lane| {
+            estimates.widened(self.first + lane, bounds.0[lane]).sqrt()
+        }));
+        let slack = Lanes(std::array::from_fn(|lane| {
+            estimates.slack[self.first + lane]
+        }));
+        let (last, mut kept) = (blocks.len().saturating_sub(1), 0);
+        for at in (0..blocks.len()).step_by(4) {
+            let group: [usize; 4] = std::array::from_fn(|offset| blocks[last.min(at + offset)]);
+            let mut reached = [0; 4];
+            for index in 0..PARTS {
+                let tile = tiles.tile(
+                    simd,
+                    group.map(|block| block * BLOCK),
+                    self.first / BLOCK + index,
+                );
+                for ((reached, block), to_pivot) in reached.iter_mut().zip(group).zip(tile) {
+                    let farthest = part(simd, &reaches, index) + tiles.spreads[block];
+                    let limit = (farthest * farthest)
+                        .mul_add(1.001 + estimates.relative, part(simd, &slack, index));
+                    *reached |= to_pivot.simd_le(limit).to_bitmask() << (index * BLOCK);
+                }
+            }
+            for (block, reached) in group.into_iter().zip(reached).take(last + 1 - at) {
+                blocks[kept] = block;
+                kept += usize::from(reached & self.columns != 0);
+            }
+        }
+        blocks.truncate(kept);
+    }
+
+    /// Offers the computed blocks to the lists, and tightens their `bounds` by `trim`.
+    #[inline(always)]
+    fn offer<S: Simd>(
+        &self,
+        simd: S,
+        trim: impl Fn(usize, &mut Shortlist) -> f32,
+        bounds: &mut Row,
+        lists: &mut [Shortlist],
+    ) {
         for &(_, block) in &self.nearest_blocks {
             let block = block as usize;
-            let reached = within(simd, &self.minima[block], &bounds) & self.columns;
+            let reached = within(simd, &self.minima[block], bounds) & self.columns;
             for lane in bits(reached) {
                 let list = &mut lists[lane];
                 list.offer_within(
@@ -145,15 +216,13 @@ impl Panel {
                     block * BLOCK,
                     bounds.0[lane].to_bits(),
                 );
-                if list.is_full()
-                    && let Some(bound) = trim(lane, list)
-                {
-                    bounds.0[lane] = bound.min(bounds.0[lane]);
+                if list.is_full() {
+                    bounds.0[lane] = trim(lane, list).min(bounds.0[lane]);
                 }
             }
         }
         for (lane, list) in lists.iter_mut().enumerate() {
-            trim(lane, list);
+            bounds.0[lane] = trim(lane, list).min(bounds.0[lane]);
         }
     }
 }
@@ -187,8 +256,7 @@ impl Nearest for Tiles<'_> {
         panel: &mut Panel,
         lists: &mut [Shortlist],
     ) {
-        panel.fill(self, first);
         let widen = |lane: usize, last: f32| self.estimates.widened(first + lane, last);
-        vectorized!(self.execution, simd => panel.shortlist(simd, k, widen, lists));
+        panel.shortlist(self, first, k, widen, lists);
     }
 }

@@ -7,7 +7,7 @@ use super::finish::{Candidate, Finisher};
 use super::panel::{PARTS, Panel, part};
 use super::{BLOCK, PANEL, Sweep, Tiles, Word};
 use crate::Result;
-use crate::execution::vectorized;
+
 use crate::kernel::{Lanes, bits};
 use crate::search::shortlist::Shortlist;
 
@@ -46,23 +46,28 @@ impl Witnesses {
             .par_chunks_mut(PANEL)
             .zip(radii.par_chunks_mut(PANEL))
             .enumerate();
-        panels.with_min_len(2).try_for_each_init(scratch, |(panel, shortlists), (index, (lists, radii))| {
-            panel.fill(tiles, index * PANEL);
-            let shortlists = &mut shortlists[..lists.len()];
-            vectorized!(execution, simd => panel.shortlist(simd, length, |_, last| last, shortlists));
-            for ((list, radius), shortlist) in lists.iter_mut().zip(radii).zip(shortlists) {
-                shortlist.sort();
-                let mut entries = shortlist.iter().take(length).map(|(key, point)| (f32::from_bits(key), point));
-                let (n_strides, mut last) = (entries.len().div_ceil(STRIDE), (0.0, 0));
-                let mut next = || {
-                    last = entries.next().unwrap_or(last);
-                    last
-                };
-                list.extend((0..n_strides).map(|_| std::array::from_fn(|_| next())));
-                *radius = last.0.max(LEAST_RADIUS);
-            }
-            progress.advance(1)
-        })?;
+        panels.with_min_len(2).try_for_each_init(
+            scratch,
+            |(panel, shortlists), (index, (lists, radii))| {
+                let shortlists = &mut shortlists[..lists.len()];
+                panel.shortlist(tiles, index * PANEL, length, |_, last| last, shortlists);
+                for ((list, radius), shortlist) in lists.iter_mut().zip(radii).zip(shortlists) {
+                    shortlist.sort();
+                    let mut entries = shortlist
+                        .iter()
+                        .take(length)
+                        .map(|(key, point)| (f32::from_bits(key), point));
+                    let (n_strides, mut last) = (entries.len().div_ceil(STRIDE), (0.0, 0));
+                    let mut next = || {
+                        last = entries.next().unwrap_or(last);
+                        last
+                    };
+                    list.extend((0..n_strides).map(|_| std::array::from_fn(|_| next())));
+                    *radius = last.0.max(LEAST_RADIUS);
+                }
+                progress.advance(1)
+            },
+        )?;
         Ok(witnesses)
     }
 }

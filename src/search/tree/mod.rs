@@ -37,7 +37,6 @@ mod walk;
 use fearless_simd::{f64x8, mask64x8, prelude::*, u64x8};
 use rayon::prelude::*;
 
-use super::shortlist::Shortlist;
 use crate::edges::{Edges, Sink};
 use crate::execution::vectorized;
 use crate::kernel::{Lanes, low_bits, transpose};
@@ -140,8 +139,8 @@ impl<'a> Tree<'a> {
             let (mut walk, mut edges) = (Walk::new(self, rule, execution), Edges::default());
             let points = index * task..n.min((index + 1) * task);
             with_dimension!(self, D => vectorized!(execution, simd => walk.edges::<_, D>(simd, points, &mut edges)));
-progress.advance(1)?;
-sink(edges)
+            progress.advance(1)?;
+            sink(edges)
         })
     }
 
@@ -183,12 +182,12 @@ sink(edges)
         // The cost of a test is fitted to the crossovers in `benches/graph.rs`. A probe gives
         // up at twice its share, so a hopeless tree wastes little time.
         let (budget, tests): (usize, usize) = if let Some(k) = max_neighbors {
+            let budget = FANOUT * cycles / (70 + 16 * d);
             let tests = starts.map(|start| {
-                let mut scratch = nearest::Scratch::default();
-                vectorized!(execution, simd => self.nearest::<_, 0>(simd, start, k, &mut scratch, &mut Shortlist::default()));
-                scratch.tests
+                let (points, scratch) = (start..start + FANOUT, &mut nearest::Scratch::default());
+                vectorized!(execution, simd => self.nearest::<_, 0>(simd, points, k, 2 * budget, scratch))
             });
-            (cycles / (24 + 3 * d), tests.sum())
+            (budget, tests.sum())
         } else {
             let budget = RUN * cycles / (20 + 7 * d);
             let tests = starts.map(|start| {

@@ -1,27 +1,83 @@
-//! Nearest points from the tree.
+//! Nearest points from the tree. Eight neighbouring points share one walk, one in each lane.
 
-use fearless_simd::{f64x8, mask32x8, prelude::*, u32x8};
+use std::ops::Range;
 
-use super::{FANOUT, Tree, Visit, nearest_lane};
+use fearless_simd::{f64x8, i32x8, i32x16, prelude::*};
+
+use super::{FANOUT, Tree};
 use crate::execution::vectorized;
-use crate::kernel::{bits, differences, squared_distance};
+use crate::kernel::{Lanes, bits, differences, transpose};
 use crate::rule::UNDERFLOW;
 use crate::search::Searcher;
-use crate::search::bounded::{LIST_REACH, Nearest};
+use crate::search::bounded::Nearest;
 use crate::search::shortlist::Shortlist;
+
+/// The high half of a float sorts as the float does, to one part in a million.
+type Keys = [i32; FANOUT];
+
+/// So many steps of a key cover the ties of a shortlist and any rounding, unless it is below
+/// the floor, where underflow matters more.
+const KEY_MARGIN: i32 = 2;
+const KEY_FLOOR: i32 = ((UNDERFLOW * 1e7).to_bits() >> 32) as i32;
+
+/// Above the key of any distance.
+const FAR: i32 = i32::MAX - KEY_MARGIN;
+
+/// The longest sorted column that a key is inserted into.
+const DEPTH: usize = 32;
 
 #[derive(Default)]
 pub(in crate::search) struct Scratch {
-    /// The nodes being walked, each with the squared distances to its children.
-    path: Vec<(Visit, [f64; FANOUT])>,
-    /// The nodes within a guessed radius on one level, and on the next.
-    nodes: Vec<u32>,
-    children: Vec<u32>,
-    /// The last point's squared radius, and the share by which the next guess exceeds it.
-    radius: f64,
-    margin: f64,
-    /// The vector tests that the last walk took.
-    pub tests: usize,
+    origins: Vec<Lanes<[f64; FANOUT]>>,
+    /// Nodes to visit, the nearest last, each with its level and its keys.
+    pending: Vec<(usize, usize, Keys)>,
+    /// The points that came within some lane's bound.
+    hits: Vec<(usize, Keys)>,
+    leaders: Leaders,
+}
+
+/// An upper bound on each lane's `k`-th smallest key.
+///
+/// Keys are dealt in turn to sorted columns that hold `k` between them, so an insertion stays
+/// short for any `k`. With one column the bound is exact.
+#[derive(Default)]
+struct Leaders {
+    keys: Vec<Keys>,
+    depth: usize,
+    /// Where the next key's column starts.
+    turn: usize,
+}
+
+impl Leaders {
+    fn reset(&mut self, k: usize) {
+        let n_columns = k.div_ceil(DEPTH);
+        (self.depth, self.turn) = (k.div_ceil(n_columns), 0);
+        self.keys.clear();
+        self.keys.resize(n_columns * self.depth, [FAR; FANOUT]);
+    }
+
+    #[inline(always)]
+    fn insert<S: Simd>(&mut self, simd: S, keys: i32x8<S>) {
+        let mut above = i32x8::splat(simd, 0);
+        for slot in &mut self.keys[self.turn..][..self.depth] {
+            let old = i32x8::load_array_ref(simd, slot);
+            old.min(keys.max(above)).store_array(slot);
+            above = old;
+        }
+        self.turn += self.depth;
+        if self.turn == self.keys.len() {
+            self.turn = 0;
+        }
+    }
+
+    #[inline(always)]
+    fn bounds<S: Simd>(&self, simd: S) -> i32x8<S> {
+        let mut last = i32x8::splat(simd, KEY_FLOOR);
+        for column in self.keys.chunks_exact(self.depth) {
+            last = last.max(i32x8::load_array_ref(simd, &column[self.depth - 1]));
+        }
+        last + KEY_MARGIN
+    }
 }
 
 impl Nearest for Tree<'_> {
@@ -35,161 +91,167 @@ impl Nearest for Tree<'_> {
         scratch: &mut Scratch,
         lists: &mut [Shortlist],
     ) {
-        with_dimension!(self, D => vectorized!(searcher.execution, simd => {
-            for (point, list) in (first..).zip(lists) {
-                // Neighbouring points have much the same radius. The margin settles where about
-                // one guess in twelve falls short, and the walk takes over.
-                let guessed = self.within::<_, D>(simd, point, k, scratch, list);
-                scratch.margin = (scratch.margin * if guessed.is_some() { 0.99 } else { 1.12 }).clamp(0.1, 2.0);
-                scratch.radius = match guessed {
-                    Some(radius) => 0.5 * (radius + scratch.radius),
-                    None => self.nearest::<_, D>(simd, point, k, scratch, list),
-                };
-            }
-        }));
+        for (start, lists) in (first..).step_by(FANOUT).zip(lists.chunks_mut(FANOUT)) {
+            let points = start..start + lists.len();
+            with_dimension!(self, D => vectorized!(searcher.execution, simd => {
+                self.nearest::<_, D>(simd, points, k, usize::MAX, scratch);
+                scratch.list(simd, start, k, lists);
+            }));
+        }
+    }
+
+    fn is_edge(&self, searcher: &Searcher, point: usize, other: usize) -> Option<bool> {
+        Some(self.is_edge(&searcher.rule, other, point, searcher.execution))
     }
 }
 
-/// The high half of a float sorts as the float does, to one part in a million.
-#[inline(always)]
-fn key(squared: f64) -> u32 {
-    (squared.to_bits() >> 32) as u32
+impl Scratch {
+    /// Hands the last walk's hits to the lists of its points, which begin at `start`.
+    #[inline(always)]
+    fn list<S: Simd>(&self, simd: S, start: usize, k: usize, lists: &mut [Shortlist]) {
+        let bounds = self.leaders.bounds(simd);
+        lists.iter_mut().for_each(|list| list.reset(k));
+        for &(other, keys) in &self.hits {
+            let within = i32x8::load_array(simd, keys).simd_le(bounds).to_bitmask();
+            for lane in bits(within) {
+                if lane < lists.len() && other != start + lane {
+                    lists[lane].offer(keys[lane] as u32, other);
+                }
+            }
+        }
+    }
 }
 
-/// The largest float with this key.
 #[inline(always)]
-fn ceiling(key: u32) -> f64 {
-    f64::from_bits(u64::from(key) << 32 | u64::from(u32::MAX))
+fn keys_of<S: Simd>(squared: f64x8<S>) -> i32x8<S> {
+    let (first, second) = squared.bitcast::<i32x16<S>>().split();
+    first.unzip_high(second)
 }
 
 impl Tree<'_> {
-    /// Trims a list to its wanted points and their ties, and returns its squared radius.
-    #[inline(always)]
-    fn trim(&self, list: &mut Shortlist) -> Option<f64> {
-        let reach = LIST_REACH + 4.0 * (self.dimension() + 2) as f64 * f64::EPSILON;
-        list.trim(|last| key(ceiling(last) * reach + UNDERFLOW))
-            .map(ceiling)
-    }
-
-    /// Lists the points within a guessed radius, level by level and with no branch that depends
-    /// on a distance. Returns the list's radius if the guess was large enough.
-    #[inline(always)]
-    fn within<S: Simd, const D: usize>(
-        &self,
-        simd: S,
-        point: usize,
-        k: usize,
-        scratch: &mut Scratch,
-        list: &mut Shortlist,
-    ) -> Option<f64> {
-        let (origin, guess) = (
-            self.row::<D>(point),
-            scratch.radius * (1.0 + scratch.margin),
-        );
-        let Scratch {
-            nodes, children, ..
-        } = scratch;
-        let lanes = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]);
-        nodes.resize(nodes.len().max(1), 0);
-        let mut count = 1;
-        nodes[0] = 0;
-        for level in (0..self.levels.len()).rev() {
-            // After an outlier, the guess may take in most of the data.
-            if count > 4 * (scratch.tests + k) {
-                return None;
-            }
-            children.resize(children.len().max((count + 1) * FANOUT), 0);
-            let mut found = 0;
-            for &node in &nodes[..count] {
-                let distances = self.squared_distances::<S, D>(simd, level, node as usize, origin);
-                let reached = distances.simd_le(guess).to_bitmask()
-                    & self.visit(level, node as usize).children;
-                let numbers =
-                    (lanes + node * FANOUT as u32).compress(mask32x8::from_bitmask(simd, reached));
-                numbers.store_slice(&mut children[found..found + FANOUT]);
-                found += reached.count_ones() as usize;
-            }
-            std::mem::swap(nodes, children);
-            count = found;
-        }
-        list.reset(k);
-        for other in nodes[..count]
-            .iter()
-            .map(|&other| other as usize)
-            .filter(|&other| other != point)
-        {
-            list.offer(key(squared_distance(origin, self.row::<D>(other))), other);
-        }
-        self.trim(list).filter(|&radius| radius <= guess)
-    }
-
-    /// Lists the nearest points by a walk that starts from the nearest boxes, and returns the
-    /// list's squared radius.
+    /// Walks the tree for up to eight points, nearest boxes first, and returns the number of
+    /// nodes that it opened. It gives up at `budget` of them.
     #[inline(always)]
     pub(super) fn nearest<S: Simd, const D: usize>(
         &self,
         simd: S,
-        point: usize,
+        points: Range<usize>,
         k: usize,
+        budget: usize,
         scratch: &mut Scratch,
-        list: &mut Shortlist,
-    ) -> f64 {
-        let (origin, mut bound) = (self.row::<D>(point), f64::MAX);
-        list.reset(k);
-        scratch.tests = 0;
-        // A point starts from its own leaf. A query has none, and starts from the root.
-        let is_query = point >= self.points.len();
-        for level in 0..if is_query { 1 } else { self.levels.len() } {
-            let mut visit = if is_query {
-                self.root()
+    ) -> usize {
+        let Scratch {
+            origins,
+            pending,
+            hits,
+            leaders,
+        } = scratch;
+        origins.resize(self.width::<D>(), Lanes([0.0; FANOUT]));
+        let origins = &mut origins[..self.width::<D>()];
+        transpose(points.clone().map(|point| self.row::<D>(point)), origins);
+        // A point finds itself as well, and a query does not.
+        leaders.reset(k + usize::from(points.start < self.points.len()));
+        hits.clear();
+        pending.clear();
+        pending.push((self.levels.len() - 1, 0, [0; FANOUT]));
+
+        let (mut bounds, mut opened) = (leaders.bounds(simd), 0);
+        while let Some((level, node, keys)) = pending.pop().filter(|_| opened < budget) {
+            if i32x8::load_array(simd, keys).simd_gt(bounds).all_true() {
+                continue;
+            }
+            opened += 1;
+            let keys = if level == 0 {
+                self.to_points::<S, D>(simd, origins, node)
             } else {
-                self.siblings(level, point).0
+                self.to_boxes::<S, D>(simd, origins, level, node)
             };
-            'descend: loop {
-                scratch.tests += 1;
-                let mut distances =
-                    self.squared_distances::<S, D>(simd, visit.level, visit.node, origin);
-                if visit.level == 0 {
-                    for lane in bits(visit.children & distances.simd_le(bound).to_bitmask()) {
-                        list.offer(key(distances[lane]), visit.node * FANOUT + lane);
-                    }
-                    if list.is_full() {
-                        bound = self.trim(list).unwrap_or(bound);
-                    }
-                    visit.children = 0;
+            let mut reached = 0;
+            for (lane, keys) in keys.iter().enumerate() {
+                reached |= u64::from(!keys.simd_gt(bounds).all_true()) << lane;
+            }
+            reached &= self.visit(level, node).children;
+
+            if level == 0 {
+                for lane in bits(reached) {
+                    leaders.insert(simd, keys[lane % FANOUT]);
+                    hits.push((node * FANOUT + lane, keys[lane % FANOUT].to_array()));
                 }
-                loop {
-                    visit.children &= distances.simd_le(bound).to_bitmask();
-                    if visit.children != 0 {
-                        break;
-                    }
-                    let Some((parent, to_children)) = scratch.path.pop() else {
-                        break 'descend;
-                    };
-                    (visit, distances) = (parent, f64x8::load_array(simd, to_children));
+                bounds = leaders.bounds(simd);
+            } else {
+                for lane in farthest_first(simd, &keys, reached) {
+                    pending.push((level - 1, node * FANOUT + lane, keys[lane].to_array()));
                 }
-                let lane = nearest_lane(simd, distances, visit.children);
-                visit.children &= !(1 << lane);
-                scratch.path.push((visit, distances.to_array()));
-                visit = self.visit(visit.level - 1, visit.node * FANOUT + lane);
             }
         }
-        self.trim(list).unwrap_or(0.0)
+        opened
     }
 
-    /// The squared distance from `origin` to each child of a node.
+    /// The keys from the origins to each point of a leaf.
     #[inline(always)]
-    fn squared_distances<S: Simd, const D: usize>(
+    fn to_points<S: Simd, const D: usize>(
         &self,
         simd: S,
+        origins: &[Lanes<[f64; FANOUT]>],
+        leaf: usize,
+    ) -> [i32x8<S>; FANOUT] {
+        let mut keys = [i32x8::splat(simd, 0); FANOUT];
+        for (half, keys) in keys.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+            let mut rows = [&[][..]; 4];
+            for (at, row) in rows.iter_mut().enumerate() {
+                *row = self.row::<D>((leaf * FANOUT + 4 * half + at).min(self.points.len() - 1));
+            }
+            for (keys, squared) in keys.iter_mut().zip(differences(simd, rows, origins)) {
+                *keys = keys_of(squared);
+            }
+        }
+        keys
+    }
+
+    /// The keys from the origins to each box of a node.
+    #[inline(always)]
+    fn to_boxes<S: Simd, const D: usize>(
+        &self,
+        simd: S,
+        origins: &[Lanes<[f64; FANOUT]>],
         level: usize,
         node: usize,
-        origin: &[f64],
-    ) -> f64x8<S> {
-        if level > 0 {
-            return self.boxes::<D>(level, node).squared_distances(simd, origin);
+    ) -> [i32x8<S>; FANOUT] {
+        let sides = self.boxes::<D>(level, node).columns.as_chunks::<2>().0;
+        let mut keys = [i32x8::splat(simd, 0); FANOUT];
+        for (half, keys) in keys.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+            let mut sums = [f64x8::splat(simd, 0.0); 4];
+            for (origins, [low, high]) in origins.iter().zip(sides) {
+                let origins = f64x8::load_array_ref(simd, &origins.0);
+                for (at, sum) in sums.iter_mut().enumerate() {
+                    let gap =
+                        origins.max(low.0[4 * half + at]).min(high.0[4 * half + at]) - origins;
+                    *sum = gap.mul_add(gap, *sum);
+                }
+            }
+            for (keys, squared) in keys.iter_mut().zip(sums) {
+                *keys = keys_of(squared);
+            }
         }
-        let [distances] = differences(simd, [origin], self.boxes::<D>(0, node).columns);
-        distances
+        keys
     }
+}
+
+/// The `reached` children, by falling distance from the origins.
+#[inline(always)]
+fn farthest_first<S: Simd>(
+    simd: S,
+    keys: &[i32x8<S>; FANOUT],
+    reached: u64,
+) -> impl Iterator<Item = usize> {
+    // A sum of keys ranks as a product of distances does. The lane rides in its lowest bits.
+    let mut tagged = [-1; FANOUT];
+    for lane in bits(reached) {
+        tagged[lane % FANOUT] = (keys[lane % FANOUT] >> 3).reduce_sum() & !7 | lane as i32;
+    }
+    let (all, mut order) = (i32x8::load_array(simd, tagged), [0; FANOUT]);
+    for (lane, tag) in tagged.into_iter().enumerate().rev() {
+        order[all.simd_gt(tag).to_bitmask().count_ones() as usize % FANOUT] = lane;
+    }
+    order.into_iter().take(reached.count_ones() as usize)
 }
