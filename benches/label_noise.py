@@ -199,7 +199,10 @@ def speed(names):
         if name in names or not names:
             y, _ = add_noise(name, X, clean, "uniform", 0)
             ours = seconds(partial(audit, X, y))
-            theirs = seconds(partial(PEERS["forest"], X, y), patience=1)
+            # Threads slow the forest down on small sets, so it gets its better time.
+            forests = (RandomForestClassifier(n_jobs=n_jobs) for n_jobs in (1, -1))
+            runs = (partial(cleanlab, forest, X, y) for forest in forests)
+            theirs = min(seconds(run, patience=0.5) for run in runs)
             print_race(f"{name}, {len(X):,} x {X.shape[1]}", ours, "forest", theirs)
 
 

@@ -51,7 +51,7 @@ def test_columns_of_a_table_are_standardised(unit):
     ],
 )
 def test_a_column_that_measures_nothing_is_left_out_and_named(name, values, reason):
-    points, notes = prepare(SIZES.assign(**{name: values}))
+    points, notes, _ = prepare(SIZES.assign(**{name: values}))
     assert_allclose(points, scale(SIZES))
     assert any(reason in note and repr(name) in note for note in notes)
 
@@ -89,7 +89,7 @@ def test_numbers_that_pandas_left_as_text_are_numbers(form):
 
 
 def test_other_spellings_of_a_category_are_merged():
-    messy, notes = prepare(SIZES.assign(wet=["yes", "No", "Yes ", "no"] * 50))
+    messy, notes, _ = prepare(SIZES.assign(wet=["yes", "No", "Yes ", "no"] * 50))
     clean = prepare(SIZES.assign(wet=["yes", "no"] * 100)).points
     assert_allclose(pdist(messy), pdist(clean))
     assert "Merged different spellings of a category: column 'wet'." in notes
@@ -114,7 +114,7 @@ def test_a_column_of_ticks_and_gaps_is_a_flag():
 
 def test_gaps_get_the_median_and_the_input_is_untouched():
     X = np.array([[1.5, 2], [np.nan, 4], [2.5, 4], [9, 7]])
-    points, notes = prepare(X)
+    points, notes, _ = prepare(X)
     assert_allclose(points[:, 0], scale([1.5, 2.5, 2.5, 9]))
     assert "Filled missing values with the median: column 0." in notes
     assert np.isnan(X[1, 0])

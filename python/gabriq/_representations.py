@@ -9,11 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import binomtest, norm
 
-from gabriq._audit.inputs import split_inputs
 from gabriq._finite import check_finite
 from gabriq._labels import MISSING
 from gabriq._points import check_points
-from gabriq._prepare import as_frame, prepare
+from gabriq._prepare import as_frame, prepare, split_inputs
 from gabriq._quality import quality_samples
 
 # 95 %, with the variance raised by half because neighbours succeed and fail together.
@@ -117,7 +116,9 @@ def _try_out(name: Hashable, X: Any, y: Any, n_jobs: int | None) -> _Outcome:
     try:
         features, (codes, _), _, left_out = split_inputs(X, y)
         is_array = as_frame(X) is None
-        points, notes = (check_points(X), ()) if is_array else prepare(features, codes)
+        points, notes = (
+            (check_points(X), ()) if is_array else prepare(features, codes)[:2]
+        )
         if not (known := codes != MISSING).all():
             check_finite(points)
             points = points[known]

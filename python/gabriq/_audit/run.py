@@ -8,9 +8,8 @@ from scipy.sparse import csr_array
 
 from gabriq._candidates import Neighbors
 from gabriq._labels import MISSING
-from gabriq._prepare import prepare
+from gabriq._prepare import prepare, split_inputs
 
-from .inputs import split_inputs
 from .judge import Judgement, judge
 from .result import Audit
 from .voters import Array, collect_ballots
@@ -51,7 +50,7 @@ def audit(
     10      2          0
     """
     features, (codes, values), index, left_out = split_inputs(X, y)
-    points, notes = prepare(features, codes)
+    points, notes, _ = prepare(features, codes)
     names = pd.Index(values, name="label", tupleize_cols=False).infer_objects()
     ballots = collect_ballots(
         points, codes, len(names), neighbors=neighbors, n_jobs=n_jobs

@@ -73,7 +73,9 @@ def collect_ballots(
 def _compact(votes: Votes) -> "csr_array[Any]":
     """``votes.shares`` in half the memory, since three are held at once."""
     n, width = votes.classes.shape
-    starts = np.arange(0, n * width + 1, width, np.int32 if n * width < 2**31 else int)
+    starts = np.arange(
+        0, n * width + 1, width, dtype=np.min_scalar_type(-n * width - 1)
+    )
     arrays = (
         votes.top_shares.astype(np.float32).ravel(),
         votes.classes.view(np.int32).ravel(),

@@ -25,6 +25,8 @@ class Prepared(NamedTuple):
 
     points: Points
     notes: tuple[str, ...]
+    filled: NDArray[np.bool_] | None
+    """The cells that took their column's median, if any did."""
 
 
 def prepare(X: Any, codes: Codes = None) -> Prepared:
@@ -46,11 +48,15 @@ def prepare(X: Any, codes: Codes = None) -> Prepared:
             "Add measurements or categories, or embed the text"
         )
     points = np.hstack([*map(_balanced, blocks)]) if blocks[1:] else blocks[0].values
-    return Prepared(check_points(points), notes.sentences())
+    filled = None
+    if any(np.any(block.filled) for block in blocks):
+        filled = np.hstack([np.broadcast_to(b.filled, b.values.shape) for b in blocks])
+    return Prepared(check_points(points), notes.sentences(), filled)
 
 
 class _Block(NamedTuple):
     values: NDArray[Any]
+    filled: NDArray[np.bool_] | bool = False
     is_embedding: bool = False
 
 
@@ -99,7 +105,10 @@ def _number_blocks(
     values = _with_ticks(values, names, notes)
     usable = _usable(values, names, codes, notes, alone and len(names) == 1)
     values, names = _take(values, usable), list(compress(names, usable))
-    values = _filled(values, names, notes)
+    gaps = np.isnan(values)
+    if (has_gaps := gaps.any(axis=0)).any():
+        notes.add("Filled missing values with the median", compress(names, has_gaps))
+        values = np.where(gaps, np.nanmedian(values, axis=0), values)
 
     # The columns of an embedding are numbered: 0, 1, ... or emb_0, emb_1, ...
     families = defaultdict(list)
@@ -110,7 +119,7 @@ def _number_blocks(
         members = np.isin(np.arange(len(names)), family)
         if _is_embedding(block := _take(values, members)):
             notes.add("Taken as an embedding, unscaled", compress(names, members))
-            blocks.append(_Block(block, is_embedding=True))
+            blocks.append(_Block(block, _take(gaps, members), is_embedding=True))
             plain &= ~members
     if plain.any():
         notes.add("Scaled to unit variance", compress(names, plain))
@@ -118,7 +127,7 @@ def _number_blocks(
         block /= np.abs(block).max(axis=0)  # Squares must not overflow.
         block -= block.mean(axis=0)
         block /= block.std(axis=0)
-        blocks.append(_Block(block))
+        blocks.append(_Block(block, _take(gaps, plain)))
     return blocks
 
 
@@ -166,16 +175,6 @@ def _usable(
             notes.leave_out(reason, [names[at]])
             usable[at] = False
     return usable
-
-
-def _filled(
-    values: NDArray[Any], names: Sequence[Hashable], notes: Notes
-) -> NDArray[Any]:
-    has_gaps = np.isnan(values.min(axis=0))
-    if not has_gaps.any():
-        return values
-    notes.add("Filled missing values with the median", compress(names, has_gaps))
-    return np.where(np.isnan(values), np.nanmedian(values, axis=0), values)
 
 
 def _spread(values: NDArray[Any]) -> NDArray[np.float64]:

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gabriq._audit.inputs import split_inputs
 from gabriq._labels import Labels
-from gabriq._prepare import as_frame
+from gabriq._prepare import as_frame, split_inputs
 
 
 def features_and_labels(X: Any, y: Any) -> tuple[Any, Labels]:

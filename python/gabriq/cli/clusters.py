@@ -56,7 +56,7 @@ def clusters(
         check_output(out, source=file, table=True)
     table = options.load(file, label=label, decimal=decimal)
     y = None if table.label is None else table.frame[table.label]
-    points = experiments.prepared_points(table.frame, table.label, ignore)
+    points = experiments.prepared(table.frame, table.label, ignore).points
 
     scores, labels = compare_clusterings(
         points,

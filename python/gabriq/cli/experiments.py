@@ -7,7 +7,7 @@ import click
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gabriq._points import Points
+    from gabriq._prepare import Prepared
 
 seed_option = click.option(
     "--seed",
@@ -18,9 +18,9 @@ seed_option = click.option(
 )
 
 
-def prepared_points(
+def prepared(
     frame: "pd.DataFrame", label: str | None, ignore: tuple[str, ...]
-) -> "Points":
+) -> "Prepared":
     """The features as coordinates; says on standard error how they were made."""
     from gabriq._labels import encode_labels
     from gabriq._prepare import prepare
@@ -31,7 +31,7 @@ def prepared_points(
     if label is not None:
         left_out.append(label)
         codes = encode_labels(frame[label], allow_missing=True).codes
-    prepared = prepare(frame.drop(columns=left_out), codes)
-    for note in prepared.notes:
+    result = prepare(frame.drop(columns=left_out), codes)
+    for note in result.notes:
         click.echo(note, err=True)
-    return prepared.points
+    return result

@@ -98,7 +98,7 @@ def graph(
         chosen = (find_label(list(frame.columns), name) for name in columns)
         frame = frame[list(dict.fromkeys(chosen))]
     if is_raw:
-        points, notes = prepare(frame)
+        points, notes, _ = prepare(frame)
     else:
         is_matrix = settings["metric"] == "precomputed"
         if is_matrix and frame.shape[1] == len(frame) + 1:

@@ -2,16 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import click
 
 from gabriq.cli import experiments, options
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from gabriq._points import Points
 
 _TABLES = ("accuracy", "correlations", "folds")
 
@@ -64,6 +59,8 @@ def study(
     as_json: bool,
 ) -> None:
     """Measure how well each index predicts classifiers' errors on FILE."""
+    import numpy as np
+
     from gabriq._study import correlation_study
     from gabriq._study.indices import ROW_INDICES
     from gabriq._tables import check_output
@@ -75,10 +72,11 @@ def study(
     if unlabelled := len(table.frame) - len(labelled):
         click.echo(f"Left out {unlabelled:,} row(s) without a label.", err=True)
     y = labelled[str(table.label)]
-    points = experiments.prepared_points(labelled, table.label, ignore)
+    points, _, filled = experiments.prepared(labelled, table.label, ignore)
 
     result = correlation_study(
-        _with_gaps(points, labelled),
+        # Each fold fills the gaps anew. A model's own scaler undoes the scaling.
+        points if filled is None else np.where(filled, np.nan, points),
         y,
         list(dict.fromkeys(models)) or None,
         folds,
@@ -103,19 +101,3 @@ def study(
             predicted.add_prefix("predicted_")
         )
         table.write(out, extra.reindex(table.frame.index))
-
-
-def _with_gaps(points: "Points", frame: "pd.DataFrame") -> "Points":
-    """Empty the cells that took a median of all rows, for each fold to fill anew.
-
-    The scaling may stay, since a model's own scaler undoes it.
-    """
-    import numpy as np
-    from scipy.spatial.distance import cdist
-
-    numbers = frame.select_dtypes("number").astype(float)
-    gapped = numbers.loc[:, numbers.isna().any() & (numbers.nunique() > 1)]
-    filled = gapped.fillna(gapped.median()) / gapped.abs().max()
-    # A prepared column is its source shifted and scaled, so the two correlate fully.
-    is_source = cdist(filled.T, points.T, "correlation") < 1e-12
-    return np.where(gapped.isna().to_numpy(float) @ is_source, np.nan, points)

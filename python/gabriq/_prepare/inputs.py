@@ -7,10 +7,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gabriq._labels import MISSING, Labels, encode_labels
-from gabriq._prepare import as_table
-from gabriq._prepare.columns import listed
-from gabriq._prepare.spelling import encodable, usual_spellings
 from gabriq._tables.header import find_label
+
+from .columns import listed
+from .frames import as_table
+from .spelling import encodable, usual_spellings
 
 
 class Inputs(NamedTuple):
