@@ -128,7 +128,8 @@ class Blocks:
                 height = rows.stop - rows.start
                 for run in _runs(height, max(1, self.budget // result_bytes)):
                     watcher((rows.start + run.start, len(self)))
-                    queries = part if len(run) == height else part[run.start : run.stop]
+                    some = delayed(getitem)(part, slice(run.start, run.stop))
+                    queries = part if len(run) == height else some
                     yield slice(rows.start + run.start, rows.start + run.stop), queries
         finally:
             watcher(None)

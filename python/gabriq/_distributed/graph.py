@@ -5,7 +5,7 @@ rows' lists, fetches the listed points, and lets the core judge them.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from dask.delayed import Delayed, delayed
@@ -74,8 +74,9 @@ def judge(
     end = start + lists.shape[0]
     starts = np.pad(lists.indptr, (start, len(listed) - end), mode="edge")
     candidates = starts.astype(np.uintp), local.astype(np.int32)
+    points = cast(Points, np.concatenate(pieces))
     indptr, indices, lengths = _core.gabriel_graph(
-        np.concatenate(pieces), (*options[:4], candidates, True), _core.Runner(1)
+        points, (*options[:4], candidates, True), _core.Runner(1)
     )
     assert lengths is not None
     own = slice(indptr[start], indptr[end])
@@ -144,9 +145,10 @@ def _judgements(
 
 def _n_workers() -> int:
     try:
-        return max(1, len(get_client().nthreads()))
+        client: Any = get_client()
     except ValueError:  # There is no cluster, so Dask runs in this process.
         return 1
+    return max(1, len(client.nthreads()))
 
 
 def _with_copies(edges: Edges, points: NDArray[np.intp]) -> Edges:

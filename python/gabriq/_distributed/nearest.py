@@ -38,12 +38,13 @@ def search(queries: Points, block: Points, first: int, k: int, metric: str) -> N
         queries, block, k + _SPARE, metric, _core.Runner(1)
     )
     assert lengths is not None
-    counts, width = np.diff(indptr.astype(np.intp)), k + 1 + _SPARE
+    starts, width = indptr.astype(np.intp), k + 1 + _SPARE
+    counts = starts[1:] - starts[:-1]
     owners = np.repeat(np.arange(len(queries), dtype=np.int32), counts)
     # Only a list with ties is too long for the table, and needs sorting to be cut.
     values, is_long = lengths.copy(), counts[owners] > width
     values[is_long] = values[is_long][np.lexsort((values[is_long], owners[is_long]))]
-    places = np.arange(len(owners)) - indptr.astype(np.intp)[owners]
+    places = np.arange(len(owners)) - starts[owners]
     table = np.full((len(queries), width), np.inf)
     table[np.arange(width) < counts[:, None]] = values[places < width]
     return _cut([Nearest(owners, indices.view(np.int32) + first, lengths, table)], k)

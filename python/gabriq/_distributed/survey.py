@@ -36,7 +36,8 @@ def survey(chunk: Any, chosen: Mask, first_row: int, metric: str) -> Survey | st
     except ValueError as error:
         rows = first_row + np.flatnonzero(chosen)
         return _ROW_NUMBER.sub(lambda row: str(rows[int(row[0])]), str(error))
-    batches = np.array_split(points, min(len(points), 1 + points.size // _BATCH))
+    step = max(1, _BATCH // points.shape[1])
+    batches = [points[row : row + step] for row in range(0, len(points), step)]
     return Survey(
         zlib.crc32(points.data),
         float(max(points.max(), -points.min())),
@@ -72,12 +73,16 @@ def _fingerprints(points: Points, metric: str) -> NDArray[np.void]:
 
 def _unit_rows(values: NDArray[np.float64]) -> NDArray[np.float64]:
     """Rounds exactly as ``src/rows.rs`` does; ``cumsum`` adds from left to right."""
-    values = values / np.abs(values).max(axis=1, keepdims=True)
-    return values * (1 / np.sqrt(np.cumsum(values * values, axis=1)[:, -1:]))
+    rows: NDArray[np.float64] = values / np.abs(values).max(axis=1, keepdims=True)
+    rows *= 1 / np.sqrt(np.cumsum(rows * rows, axis=1)[:, -1:])
+    return rows
 
 
 def _mix(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """The SplitMix64 finaliser: a bijection in which each bit moves all others."""
-    words = (words ^ (words >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    words = (words ^ (words >> 27)) * np.uint64(0x94D049BB133111EB)
-    return words ^ (words >> 31)
+    words = words.copy()
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+        words ^= words >> shift
+        words *= np.uint64(factor)
+    words ^= words >> 31
+    return words
