@@ -178,3 +178,12 @@ def test_a_mistake_is_explained_and_nothing_is_written(command, status, message)
     assert message in run(command, status).stderr
     assert [path.name for path in Path().iterdir()] == ["plants.csv"]
     assert Path("plants.csv").read_bytes() == before
+
+
+def test_a_label_that_the_terminal_cannot_show_is_escaped():
+    X, y = make_blobs(40, centers=2, random_state=0)
+    animals = pd.DataFrame(X, columns=["x", "y"]).assign(kind=np.where(y, "Łoś", "Elk"))
+    animals.to_csv("animals.csv", index=False)
+    result = CliRunner(charset="cp1252").invoke(main, "audit animals.csv --label kind")
+    assert result.exit_code == 0
+    assert r"\u0141o\u015b" in result.output

@@ -257,6 +257,11 @@ def never_computed(block):
         (lambda X: metrics.davies_bouldin_score(X, Y), "compute"),
         (lambda X: metrics.calinski_harabasz_score(X, Y), "compute"),
         (lambda X: gabriq.correlation_study(X, Y), "compute"),
+        (lambda X: gabriq.audit(X, Y), "compute"),
+        (lambda X: gabriq.compare_representations({"a": X}, Y), "compute"),
+        (lambda X: gabriq.GabrielTransformer().fit(X), "compute"),
+        (lambda X: gabriq.OverlapFilter().fit(X, Y), "compute"),
+        (lambda X: gabriq.SupportEdgeClassifier().fit(X, Y), "compute"),
     ],
 )
 def test_refusals_come_before_any_work(call, message):

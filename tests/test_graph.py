@@ -235,3 +235,12 @@ def test_rows_read_in_place_give_the_same_graph(name, metric, force, tmp_path):
         graph = gabriel_graph(X, **options)
         assert_same_graph(graph, expected)
         assert_array_equal(graph.data, expected.data)
+
+
+def test_a_list_of_ties_as_long_as_the_data_is_judged_exactly(search):
+    angles = np.random.default_rng(0).uniform(0, 2 * np.pi, 700)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    X = np.vstack([[0, 0], [0.5, 0], [0, 0.6], circle])
+    whole, bounded = gabriel_graph(X), gabriel_graph(X, max_neighbors=3)
+    assert 0 < whole[[0]].nnz < 700
+    assert_array_equal(bounded[[0]].toarray(), whole[[0]].toarray())

@@ -1,6 +1,7 @@
 """New rows against a reference set."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
@@ -123,3 +124,11 @@ def test_distance_sums_match_the_distance_matrix(metric):
         X, (known, labels.astype("u4")), 4, metric, _core.Runner(2)
     )
     assert_allclose(sums.reshape(-1, 4), cdist(X, known, metric) @ np.eye(4)[labels])
+
+
+def test_a_reference_that_does_not_line_up_is_refused():
+    known = pd.DataFrame({"a": [0.0, 1.0, 5.0], "b": [2.0, 0.0, 1.0]})
+    with pytest.raises(ValueError, match="in the same order"):
+        quality_samples(known[["b", "a"]], [0, 0, 1], reference=(known, [0, 0, 1]))
+    with pytest.raises(ValueError, match="same type"):
+        quality_samples(known, [0, 0, 1], reference=(known, ["0", "0", "1"]))

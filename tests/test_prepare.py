@@ -161,7 +161,10 @@ def test_polars_and_pandas_agree():
     ("X", "message"),
     [
         (SIZES.assign(width=np.inf), "inf at row 0, column 'width'"),
-        (SIZES.astype(object).replace(SIZES["mass"][7], "9o1"), "'9o1' at row 7"),
+        (
+            SIZES.assign(mass=[*SIZES["mass"][:7], "9o1", *SIZES["mass"][8:]]),
+            "'9o1' at row 7",
+        ),
         (pd.DataFrame({"id": range(N), "same": 1}), "no usable feature.*'id'"),
         (pd.DataFrame({"v": [[1, 2], [3]]}), "equally long"),
         (pl.LazyFrame({"x": [1]}), "collect"),

@@ -1,6 +1,6 @@
 """Reading the neighbour lists of an index that the caller already has."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ Candidates = tuple[NDArray[np.uintp], NDArray[np.int32]]
 def check_neighbors(neighbors: Neighbors) -> Candidates:
     """Return the lists as CSR arrays, in which a negative entry is padding."""
     if issparse(neighbors):
-        lists = csr_array(neighbors)
+        lists = csr_array(cast(Any, neighbors))
         return lists.indptr.astype(np.uintp), _narrowed(lists.indices)
     # faiss and scikit-learn put the distances first, and pynndescent puts them last.
     parts = neighbors if isinstance(neighbors, tuple) else (neighbors,)

@@ -44,6 +44,12 @@ def encode_together(
 ) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
     """Number two sets of labels so that equal labels get equal codes."""
     new, known = encode_labels(y), encode_labels(reference, name="the reference's y")
+    kinds = [{isinstance(c, str) for c in side.classes} for side in (new, known)]
+    if all(kinds) and kinds[0].isdisjoint(kinds[1]):
+        raise ValueError(
+            f"labels such as {new.classes.item(0)!r} can never equal labels such as "
+            f"{known.classes.item(0)!r}; give both the same type"
+        )
     classes = np.concatenate([new.classes.astype(object), known.classes.astype(object)])
     common = encode_labels(classes).codes
     return common[new.codes], common[len(new.classes) :][known.codes]
@@ -55,7 +61,7 @@ def _as_vector(y: ArrayLike, name: str) -> NDArray[Any]:
         # numpy would turn NaN among strings into the label "nan", and 1 into "1".
         labels = np.array(y, dtype=object)
     if np.ma.is_masked(y):
-        labels = np.where(np.ma.getmaskarray(y), np.array(None), labels)
+        labels = np.where(np.ma.getmaskarray(np.ma.asarray(y)), np.array(None), labels)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim != 1:

@@ -1,5 +1,6 @@
 """Turning the caller's features into an array that the core can read."""
 
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,29 @@ def check_points(X: ArrayLike) -> Points:
     dtype = np.float32 if array.dtype.char in "ef" else np.float64
     points: Points = np.require(array, dtype, ["C", "A"])
     return points
+
+
+def check_finite(points: Points) -> None:
+    """The core's check of the values, for rows that it sees only later or in part."""
+    finite = np.isfinite(points)
+    if not finite.all():
+        row, column = divmod(int(finite.argmin()), points.shape[1])
+        value = "NaN" if np.isnan(points[row, column]) else "infinity"
+        raise ValueError(
+            f"X has {value} at row {row}, column {column}; drop that row or fill the "
+            "value in"
+        )
+
+
+def check_same_columns(X: Any, reference: Any) -> None:
+    """Columns are matched by position, which the names of two frames may contradict."""
+    new, known = (list(getattr(rows, "columns", ())) for rows in (X, reference))
+    is_named = all(isinstance(name, str) for name in new + known)
+    if is_named and new and known and new != known:
+        raise ValueError(
+            f"X has the columns {shorten(str(new), 200)}, but the reference has "
+            f"{shorten(str(known), 200)}; give both the same, in the same order"
+        )
 
 
 def _check_integers_fit(array: NDArray[np.integer]) -> None:

@@ -10,7 +10,7 @@ from gabriq import _core
 from gabriq._candidates import Neighbors
 from gabriq._labels import encode_labels, encode_together
 from gabriq._options import Method, Metric, faster_graph, graph_options, runner
-from gabriq._points import check_points, is_dask
+from gabriq._points import check_points, check_same_columns, is_dask
 
 RANK_NEIGHBORS = 30
 """The bound on the graph that the "rank" score is defined on."""
@@ -34,7 +34,7 @@ def quality_samples(
     Parameters
     ----------
     X : array-like of shape (n_samples, n_features), or a sparse graph
-        Features as for :func:`gabriel_graph`, or a graph that it built, so that many
+        Features as for `gabriel_graph`, or a graph that it built, so that many
         labelings share one build. ``"rank"`` and ``"exp"`` need ``mode="distance"``,
         and ``"rank"`` is meant for ``max_neighbors=30``. A Dask array is searched
         block by block; ``"exp"`` and ``"count"`` then need ``max_neighbors``.
@@ -48,9 +48,9 @@ def quality_samples(
           label differs (Fernandes, Coelho and Braga, Eq. 3).
         - ``"count"``: the share of neighbours with the row's label (their Eq. 2).
     metric, power, closed
-        As for :func:`gabriel_graph`.
+        As for `gabriel_graph`.
     max_neighbors : int, "auto" or None, default="auto"
-        As for :func:`gabriel_graph`. ``"auto"`` is 30 for ``"rank"`` and None for the
+        As for `gabriel_graph`. ``"auto"`` is 30 for ``"rank"`` and None for the
         other methods, which never store the graph.
     neighbors : array, pair of arrays or sparse matrix, optional
         Each row's nearest rows from an index that you already have, as faiss,
@@ -102,6 +102,7 @@ def quality_samples(
     if reference is None:
         codes, known = encode_labels(y).codes, None
     elif isinstance(reference, tuple | list) and len(reference) == 2:
+        check_same_columns(X, reference[0])
         codes, known_codes = encode_together(y, reference[1])
         known = (check_points(reference[0]), known_codes)
     else:
@@ -128,7 +129,7 @@ def quality_score(
 
     For ``"rank"`` it is the share of rows whose label wins their neighbours' vote,
     which tracks the accuracy that a classifier can reach. For the other methods it is
-    the mean of :func:`quality_samples`, whose parameters it takes.
+    the mean of `quality_samples`, whose parameters it takes.
 
     Examples
     --------
@@ -166,5 +167,5 @@ def _graph_arrays(
         graph.sum_duplicates()
         if not has_lengths:
             graph.eliminate_zeros()
-    lengths = np.require(graph.data, np.float64, "CA") if has_lengths else None
+    lengths = np.require(graph.data, np.float64, ["C", "A"]) if has_lengths else None
     return graph.indptr.astype(np.uintp), graph.indices.astype(np.uint32), lengths

@@ -9,9 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import binomtest, norm
 
-from gabriq._finite import check_finite
 from gabriq._labels import MISSING
-from gabriq._points import check_points
+from gabriq._points import check_finite, check_points
 from gabriq._prepare import as_frame, prepare, split_inputs
 from gabriq._quality import quality_samples
 

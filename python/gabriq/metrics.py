@@ -16,10 +16,9 @@ from sklearn.metrics import normalized_mutual_info_score
 from sklearn.utils import check_random_state
 
 from gabriq import _core
-from gabriq._finite import check_finite
 from gabriq._labels import encode_labels
 from gabriq._options import check_choice, is_integer, runner
-from gabriq._points import Points, check_points, is_dask
+from gabriq._points import Points, check_finite, check_points, is_dask
 
 __all__ = [
     "calinski_harabasz_score",
@@ -97,7 +96,7 @@ def silhouette_score(
     n_jobs: int | None = -1,
     **kwds: Any,
 ) -> float:
-    """The mean of :func:`silhouette_samples`. Higher is better.
+    """The mean of `silhouette_samples`. Higher is better.
 
     Parameters
     ----------
@@ -106,7 +105,7 @@ def silhouette_score(
     labels : array-like of shape (n_samples,)
         Labels of any type: at least two clusters, and fewer clusters than rows.
     metric : str or callable, default="euclidean"
-        As for :func:`silhouette_samples`.
+        As for `silhouette_samples`.
     sample_size : int, optional
         Score only this many rows, the same that scikit-learn draws.
     random_state : int or RandomState, optional

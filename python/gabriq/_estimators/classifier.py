@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gabriq import _core
 from gabriq._options import runner
-from gabriq._points import Points, check_points
+from gabriq._points import Points, check_points, refuse_dask
 
 from .filter import OverlapFilter, Rule, check_classes, keep_every_class
 from .support import Positions, support_edges
@@ -29,7 +29,7 @@ class SupportEdgeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
     Parameters
     ----------
     rule : {"suspect", "class_mean"} or None, default="suspect"
-        The rule of the :class:`OverlapFilter`; None filters nothing.
+        The rule of the `OverlapFilter`; None filters nothing.
     max_neighbors : int or None, default=10
         Each point offers the edges to its ``max_neighbors`` nearest points of other
         labels, and accepts as many of the shortest from each class. None keeps every
@@ -79,6 +79,7 @@ class SupportEdgeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Filter the rows and find the support edges."""
         self._check_parameters()
+        refuse_dask(X)
         X, y = validate_data(self, X, y)
         points, (codes, classes) = check_points(X), check_classes(y)
         rows = np.arange(len(points))
@@ -109,6 +110,7 @@ class SupportEdgeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Each class's share of the votes, in the order of ``classes_``."""
         check_is_fitted(self)
+        refuse_dask(X)
         points = check_points(validate_data(self, X, reset=False))
         shares = _core.support_votes(
             points,

@@ -13,6 +13,7 @@ from sklearn.utils.validation import validate_data
 from gabriq._audit import audit
 from gabriq._labels import Labels, encode_labels, encode_together
 from gabriq._options import check_choice
+from gabriq._points import refuse_dask
 from gabriq._quality import quality_samples
 
 Rule = Literal["suspect", "class_mean"]
@@ -29,7 +30,7 @@ class OverlapFilter(BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     rule : {"suspect", "class_mean"}, default="suspect"
-        - ``"suspect"``: drop the suspects of :func:`audit`. It takes raw tables.
+        - ``"suspect"``: drop the suspects of `audit`. It takes raw tables.
         - ``"class_mean"``: drop the rows whose share of neighbours with their own label
           is below their class's mean (Torres et al., 2015). This clears the margin of
           right labels too. It takes finite coordinates, as they are.
@@ -68,6 +69,7 @@ class OverlapFilter(BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> Self:
         """Find the rows to keep."""
         check_choice("rule", self.rule, get_args(Rule))
+        refuse_dask(X)
         is_frame = nw.dependencies.is_into_dataframe(X)
         if is_frame and self.rule == "suspect":  # The audit reads text, dates and gaps.
             validate_data(self, X, y, skip_check_array=True)

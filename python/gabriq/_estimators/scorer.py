@@ -10,7 +10,7 @@ from gabriq._quality import quality_score
 
 
 def quality_scorer(estimator: Any, X: Any, y: ArrayLike, **options: Any) -> float:
-    """Score a fitted transformer by :func:`quality_score` of its output.
+    """Score a fitted transformer by `quality_score` of its output.
 
     Pass it as ``scoring=quality_scorer`` to ``GridSearchCV`` or ``cross_val_score``,
     with stratified folds. The held-out rows are scored among themselves, so a step that
@@ -23,7 +23,7 @@ def quality_scorer(estimator: Any, X: Any, y: ArrayLike, **options: Any) -> floa
     X, y : array-like
         Held-out rows and their labels.
     **options
-        For :func:`quality_score`; set them with ``functools.partial``.
+        For `quality_score`; set them with ``functools.partial``.
 
     Examples
     --------

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gabriq._graph import Mode, gabriel_graph, gabriel_neighbors
 from gabriq._options import check_choice
-from gabriq._points import check_points
+from gabriq._points import check_points, refuse_dask
 
 Metric = Literal["euclidean", "cosine"]
 
@@ -37,7 +37,7 @@ class GabrielTransformer(
     metric : {"euclidean", "cosine"}, default="euclidean"
         ``"cosine"`` is the Euclidean metric on rows scaled to unit length.
     power, closed, n_jobs
-        As for :func:`gabriel_graph`.
+        As for `gabriel_graph`.
     max_neighbors : int or None, default=None
         Keep only the edges to a row's own ``max_neighbors`` nearest distinct points,
         ties included. The training graph is then not symmetric.
@@ -76,6 +76,7 @@ class GabrielTransformer(
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Keep a copy of the training rows."""
         check_choice("metric", self.metric, get_args(Metric))
+        refuse_dask(X)
         points = check_points(validate_data(self, X, order="C", copy=True))
         gabriel_graph(points[:1], **self.get_params())  # A bad option fails now.
         self._points = points
@@ -90,6 +91,7 @@ class GabrielTransformer(
         graph : scipy.sparse.csr_array of shape (n_queries, n_samples_fit)
         """
         check_is_fitted(self)
+        refuse_dask(X)
         X = validate_data(self, X, reset=False)
         return self._arranged(gabriel_neighbors(X, self._points, **self.get_params()))
 

@@ -8,6 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
+from gabriq._points import refuse_dask
+
 
 def as_frame(X: Any) -> pd.DataFrame | None:
     """``X`` as a pandas frame, or None if it is no data frame of any library."""
@@ -25,6 +27,7 @@ def as_frame(X: Any) -> pd.DataFrame | None:
 
 def as_table(X: Any) -> pd.DataFrame | NDArray[Any]:
     """``X`` as a matrix of numbers if it is one, and otherwise as a frame."""
+    refuse_dask(X)
     table = as_frame(X)
     if table is None and issparse(X):
         raise ValueError("X is sparse, but dense rows are needed; pass X.toarray()")

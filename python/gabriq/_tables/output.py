@@ -5,9 +5,9 @@ import io
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 import pandas as pd
 from pandas.api.types import infer_dtype
@@ -45,9 +45,11 @@ def atomic_output(path: StrPath) -> Iterator[Path]:
     """Give a temporary path, of the same name, that replaces `path` on success."""
     check_output(path, source=None)
     target = Path(path).resolve()
-    # Unlike a temporary file, a file in a temporary folder gets normal permissions.
-    with TemporaryDirectory(dir=target.parent, prefix=".gabriq-") as folder:
-        draft = Path(folder, Path(path).name)
+    # A file in one of tempfile's folders would be private to its owner on Windows.
+    draft = target.parent / f".gabriq-{uuid4().hex}" / Path(path).name
+    with ExitStack() as cleanup:
+        cleanup.callback(shutil.rmtree, draft.parent, ignore_errors=True)
+        draft.parent.mkdir()
         try:
             yield draft
         except OSError as error:

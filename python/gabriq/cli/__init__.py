@@ -3,6 +3,8 @@
 Subcommands import what they need inside their bodies, so that ``--help`` is quick.
 """
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -37,3 +39,5 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="gabriq")
 def main() -> None:
     """Find wrong labels and overlapping classes with the Gabriel graph."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack some letters.
+        sys.stdout.reconfigure(errors="backslashreplace")

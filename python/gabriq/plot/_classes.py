@@ -24,7 +24,7 @@ def class_quality(
     Parameters
     ----------
     audit : Audit
-        The result of :func:`gabriq.audit`.
+        The result of `gabriq.audit`.
     max_classes : int, default=20
         Only this many of the weakest classes are drawn. The axes say so.
     ax : matplotlib.axes.Axes, optional
@@ -67,7 +67,7 @@ def overlap(audit: Audit, *, max_classes: int = 16, ax: Axes | None = None) -> A
     Parameters
     ----------
     audit : Audit
-        The result of :func:`gabriq.audit`.
+        The result of `gabriq.audit`.
     max_classes : int, default=16
         With more classes than this, those of the most overlapping pairs are drawn,
         each beside its partner. The axes say so.

@@ -35,7 +35,7 @@ def suspect(
     Parameters
     ----------
     audit : Audit
-        The result of :func:`gabriq.audit`.
+        The result of `gabriq.audit`.
     row : index value, optional
         A row of ``audit.rows``. The default is the worst suspect or, if there is none,
         the row of lowest quality.
