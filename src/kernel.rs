@@ -114,6 +114,36 @@ pub(crate) fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
     })
 }
 
+/// Appends the positions of the set bits, counted from `first`.
+#[inline(always)]
+pub(crate) fn push_bits(mask: u32, first: usize, positions: &mut Vec<u32>) {
+    /// The positions for each byte. Writing all eight needs no branch.
+    static TABLE: [[u8; 8]; 256] = {
+        let (mut table, mut byte) = ([[0; 8]; 256], 1usize);
+        while byte < 256 {
+            let rest = u64::from_le_bytes(table[byte & (byte - 1)]);
+            table[byte] = (rest << 8 | byte.trailing_zeros() as u64).to_le_bytes();
+            byte += 1;
+        }
+        table
+    };
+    if mask == 0 {
+        return;
+    }
+    let mut end = positions.len();
+    positions.extend_from_slice(&[0; 32]);
+    for (first, byte) in (first as u32..).step_by(8).zip(mask.to_le_bytes()) {
+        for (slot, &bit) in positions[end..end + 8]
+            .iter_mut()
+            .zip(&TABLE[usize::from(byte)])
+        {
+            *slot = first + u32::from(bit);
+        }
+        end += byte.count_ones() as usize;
+    }
+    positions.truncate(end);
+}
+
 /// A mask of the lowest `count` bits, for `count` from 1 to 64.
 #[inline(always)]
 pub(crate) fn low_bits(count: usize) -> u64 {

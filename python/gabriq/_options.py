@@ -1,5 +1,7 @@
 """Checking scalar arguments, and packing them for the core."""
 
+import os
+from functools import cache
 from numbers import Integral, Real
 from typing import Literal
 
@@ -50,6 +52,12 @@ def graph_options(
     return metric, float(power), bool(closed), max_neighbors, candidates, lengths
 
 
+@cache
+def _n_cores(process: int) -> int:
+    """Asked once in each process, as it takes as long as a small graph does."""
+    return _core.n_cores()
+
+
 def n_threads(n_jobs: int | None) -> int:
     """Read ``n_jobs`` as scikit-learn does: None is 1, -1 all cores, -2 all but one."""
     if n_jobs is None:
@@ -58,7 +66,7 @@ def n_threads(n_jobs: int | None) -> int:
         raise ValueError(
             f"n_jobs must be a number of threads, or -1 for all cores, got {n_jobs!r}"
         )
-    cores = _core.n_cores()
+    cores = _n_cores(os.getpid())
     return max(1, cores + 1 + n_jobs) if n_jobs < 0 else min(n_jobs, 4 * cores)
 
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::edges::Edges;
 use crate::execution::{locked, vectorized};
 use crate::graph::fill_rows;
-use crate::kernel::{bits, transposed};
+use crate::kernel::{push_bits, transposed};
 use crate::space::Copies;
 use crate::{Execution, Result};
 
@@ -36,15 +36,18 @@ pub(super) fn csr(
         indptr[row + 1] += indptr[row];
     }
     let mut indices = vec![0; indptr[vertices.n_rows()]];
-    fill_rows(&indptr, &mut indices, execution, |(), row, mut indices| {
-        vectorized!(execution, _ => for (first, word) in (0..).step_by(SIDE).zip(words(row)) {
-            let (slots, rest) = std::mem::take(&mut indices).split_at_mut(word.count_ones() as usize);
-            for (slot, bit) in slots.iter_mut().zip(bits(word.into())) {
-                *slot = first + bit as u32;
-            }
-            indices = rest;
-        });
-    })?;
+    fill_rows(
+        &indptr,
+        &mut indices,
+        execution,
+        |found: &mut Vec<u32>, row, indices| {
+            found.clear();
+            vectorized!(execution, _ => for (index, word) in words(row).enumerate() {
+                push_bits(word, index * SIDE, found);
+            });
+            indices.copy_from_slice(found);
+        },
+    )?;
     Ok((indptr, indices))
 }
 

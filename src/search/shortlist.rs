@@ -22,20 +22,6 @@ impl Shortlist {
         self.entries.push(u64::from(key) << 32 | point as u64);
     }
 
-    /// Offers those of the consecutive points from `first` on whose key is within `bound`.
-    #[inline(always)]
-    pub fn offer_within<const N: usize>(&mut self, keys: [u32; N], first: usize, bound: u32) {
-        // Writing every entry and counting the wanted ones avoids unpredictable branches.
-        let start = self.entries.len();
-        self.entries.extend_from_slice(&[0; N]);
-        let (slots, mut kept) = (&mut self.entries[start..start + N], 0);
-        for (point, key) in (first..).zip(keys) {
-            slots[kept % N] = u64::from(key) << 32 | point as u64;
-            kept += usize::from(key <= bound);
-        }
-        self.entries.truncate(start + kept);
-    }
-
     #[inline(always)]
     pub fn is_full(&self) -> bool {
         self.entries.len() >= self.capacity
@@ -60,13 +46,9 @@ impl Shortlist {
         Some(bound)
     }
 
-    pub fn sort(&mut self) {
-        self.entries.sort_unstable();
-    }
-
     /// Each key with its point.
     #[inline(always)]
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (u32, u32)> {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (u32, u32)> + Clone {
         self.entries
             .iter()
             .map(|&entry| ((entry >> 32) as u32, entry as u32))

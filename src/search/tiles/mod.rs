@@ -11,8 +11,10 @@
 mod estimates;
 mod finish;
 mod mutual;
+mod nearest;
 mod panel;
 mod strike;
+mod witnesses;
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -22,7 +24,7 @@ use rayon::prelude::*;
 
 use crate::edges::{Edges, Sink};
 use crate::execution::vectorized;
-use crate::kernel::{bits, transposed};
+use crate::kernel::{push_bits, transposed};
 use crate::rule::Rule;
 use crate::space::Space;
 use crate::{Execution, Result};
@@ -30,7 +32,7 @@ use estimates::{Estimates, Packed};
 use finish::Finisher;
 pub(super) use mutual::Mutual;
 use panel::Panel;
-use strike::Witnesses;
+use witnesses::Witnesses;
 
 /// The points in a block: one vector of distances.
 const BLOCK: usize = 16;
@@ -104,9 +106,11 @@ impl<'a> Tiles<'a> {
     /// Longer lists settle more pairs, and take longer to sort (`benches/graph.rs`, "tiles").
     fn list_length(&self, typical_degree: usize) -> usize {
         let n = self.space.len();
-        let affordable = self.execution.working_memory / 2 / (8 * n);
+
+ let affordable = self.execution.working_memory / 2 / (11 * n);
         (typical_degree / 4)
-            .max((n / 32).clamp(32, 96))
+            .max(typical_degree.min(128))
+.max((n / 32).clamp(32, 64))
             .min(affordable)
             .max(1)
     }
@@ -125,7 +129,7 @@ impl<'a> Tiles<'a> {
             },
         )?;
         self.execution.begin(queries.len().div_ceil(PANEL));
-        let firsts = queries.into_par_iter().step_by(PANEL);
+        let firsts = queries.step_by(PANEL).par_bridge();
         firsts.try_for_each_init(Scratch::default, |scratch, first| {
             let mut words = vec![Word::MAX; n];
             sweep.screen(first, 0, &mut words, scratch)?;
@@ -198,13 +202,15 @@ impl Sweep<'_> {
             .clone()
             .chain(second.clone().filter(|panel| !first.contains(panel)));
         panels
-            .collect::<Vec<_>>()
-            .into_par_iter()
-            .with_min_len(2)
+            .par_bridge()
             .try_for_each_init(Scratch::default, |scratch, index| {
                 // What the other end has already struck out need not be tried again.
                 let start = |other| seen_from(other, index).map_or([Word::MAX; PANEL], transposed);
-                let mut words: Vec<Word> = facing(index).clone().flat_map(start).collect();
+                let mut words = facing(index)
+                    .clone()
+                    .map(start)
+                    .collect::<Vec<_>>()
+                    .into_flattened();
                 self.screen(
                     index * PANEL,
                     facing(index).start * PANEL,
@@ -226,12 +232,14 @@ impl Sweep<'_> {
             });
             let both_ends: Vec<[Word; PANEL]> = both_ends.collect();
             let mut edges = Edges::default();
+            let mut others = Vec::new();
             for lane in 0..PANEL {
                 let point = panel * PANEL + lane;
-                let others = later.clone().zip(&both_ends).flat_map(|(other, words)| {
-                    bits(words[lane].into()).map(move |bit| (other * PANEL + bit) as u32)
+                vectorized!(execution, _ => for (other, words) in later.clone().zip(&both_ends) {
+                    let wanted = if other == panel { !1 << lane } else { Word::MAX };
+                    push_bits(words[lane] & wanted, other * PANEL, &mut others);
                 });
-                edges.extend(point, others.filter(|&other| other as usize > point));
+                edges.extend(point, others.drain(..));
             }
             execution.check()?;
             sink(edges)

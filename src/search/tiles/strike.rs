@@ -1,76 +1,16 @@
 //! Striking out a panel's candidates with each point's nearest witnesses.
 
 use fearless_simd::{f32x16, prelude::*};
-use rayon::prelude::*;
 
 use super::finish::{Candidate, Finisher};
 use super::panel::{PARTS, Panel, part};
-use super::{BLOCK, PANEL, Sweep, Tiles, Word};
+
+use super::{BLOCK, PANEL, Sweep, Word};
 use crate::Result;
 
 use crate::kernel::{Lanes, bits};
-use crate::search::shortlist::Shortlist;
-
-/// Witnesses tried between two checks for anything left to strike.
-const STRIDE: usize = 8;
-
-/// Shares divide by radii. Tolerances are far wider than this.
-const LEAST_RADIUS: f32 = 1e-36;
 
 type Vectors<S> = [f32x16<S>; PARTS];
-
-/// Every point's nearest witnesses.
-pub(super) struct Witnesses {
-    /// Estimated squared distances with their points, nearest first. The last stride of a
-    /// list is filled with repeats.
-    lists: Vec<Vec<[(f32, u32); STRIDE]>>,
-    /// A list holds every point whose estimate is below its radius. Padded to whole panels.
-    radii: Vec<f32>,
-}
-
-impl Witnesses {
-    /// Lists `length` witnesses for each point, or all if there are fewer, and none for a query.
-    pub fn new(tiles: &Tiles, length: usize) -> Result<Self> {
-        let (n, execution) = (tiles.space.len(), tiles.execution);
-        let mut witnesses = Self {
-            lists: vec![Vec::new(); n],
-            radii: vec![LEAST_RADIUS; tiles.space.queries().end.next_multiple_of(PANEL)],
-        };
-        if length == 0 {
-            return Ok(witnesses);
-        }
-        let progress = execution.begin(n.div_ceil(PANEL));
-        let Self { lists, radii } = &mut witnesses;
-        let scratch = || (Panel::default(), vec![Shortlist::default(); PANEL]);
-        let panels = lists
-            .par_chunks_mut(PANEL)
-            .zip(radii.par_chunks_mut(PANEL))
-            .enumerate();
-        panels.with_min_len(2).try_for_each_init(
-            scratch,
-            |(panel, shortlists), (index, (lists, radii))| {
-                let shortlists = &mut shortlists[..lists.len()];
-                panel.shortlist(tiles, index * PANEL, length, |_, last| last, shortlists);
-                for ((list, radius), shortlist) in lists.iter_mut().zip(radii).zip(shortlists) {
-                    shortlist.sort();
-                    let mut entries = shortlist
-                        .iter()
-                        .take(length)
-                        .map(|(key, point)| (f32::from_bits(key), point));
-                    let (n_strides, mut last) = (entries.len().div_ceil(STRIDE), (0.0, 0));
-                    let mut next = || {
-                        last = entries.next().unwrap_or(last);
-                        last
-                    };
-                    list.extend((0..n_strides).map(|_| std::array::from_fn(|_| next())));
-                    *radius = last.0.max(LEAST_RADIUS);
-                }
-                progress.advance(1)
-            },
-        )?;
-        Ok(witnesses)
-    }
-}
 
 /// A point's pairs with the columns of a panel.
 struct Pairs<S: Simd> {
@@ -182,27 +122,34 @@ impl Sweep<'_> {
         mut alive: u64,
         pairs: &Pairs<S>,
     ) -> u64 {
-        let strides = &self.witnesses.lists[point];
         let mut shortest = [f32x16::splat(simd, f32::INFINITY); PARTS];
-        let (mut tried, mut open) = (0, alive);
-        while open != 0 && tried < strides.len() {
-            for &(arm, witness) in &strides[tried] {
+        let mut tried = 0;
+        for stride in self.witnesses.of(point) {
+            for &(arm, witness) in &stride.witnesses {
                 for (at, shortest) in shortest.iter_mut().enumerate() {
                     *shortest = shortest.min(part(simd, &panel.rows[witness as usize], at) + arm);
                 }
             }
-            open = 0;
+            let (mut standing, mut within_reach) = (0, 0);
             for (at, shortest) in shortest.iter().enumerate() {
-                let within_reach = pairs.reach[at].simd_ge(strides[tried][STRIDE - 1].0);
-                open |=
-                    (shortest.simd_ge(pairs.low[at]) & within_reach).to_bitmask() << (at * BLOCK);
+                standing |= shortest.simd_ge(pairs.low[at]).to_bitmask() << (at * BLOCK);
             }
-            (tried, open) = (tried + 1, open & alive);
+            alive &= standing;
+            if alive == 0 {
+                return 0;
+            }
+            for (at, reach) in pairs.reach.iter().enumerate() {
+                within_reach |= reach.simd_ge(stride.next).to_bitmask() << (at * BLOCK);
+            }
+            tried += 1;
+            if alive & within_reach == 0 {
+                break;
+            }
         }
 
         let mut doubtful = 0;
         for (at, shortest) in shortest.iter().enumerate() {
-            alive &= !(shortest.simd_lt(pairs.low[at]).to_bitmask() << (at * BLOCK));
+            
             doubtful |= shortest.simd_le(pairs.high[at]).to_bitmask() << (at * BLOCK);
         }
         for lane in bits(alive & doubtful) {
@@ -211,7 +158,7 @@ impl Sweep<'_> {
                 point,
                 lane,
                 of_column(&pairs.high, lane),
-                strides[..tried].as_flattened(),
+                tried,
             ) {
                 alive &= !(1 << lane);
             }
@@ -227,14 +174,17 @@ impl Sweep<'_> {
         point: usize,
         lane: usize,
         high: f32,
-        witnesses: &[(f32, u32)],
+        n_strides: usize,
     ) -> bool {
-        witnesses.iter().any(|&(arm, witness)| {
-            panel.rows[witness as usize].0[lane] + arm <= high
-                && self
-                    .tiles
-                    .space
-                    .blocks(self.rule, point, panel.first + lane, witness as usize)
-        })
+        self.witnesses.of(point).take(n_strides).flat_map(|stride| &stride.witnesses)
+            .any(|&(arm, witness)| {
+                panel.rows[witness as usize].0[lane] + arm <= high
+                    && self.tiles.space.blocks(
+                        self.rule,
+                        point,
+                        panel.first + lane,
+                        witness as usize,
+                    )
+            })
     }
 }
