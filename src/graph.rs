@@ -182,12 +182,11 @@ pub(crate) fn fill_rows<T: Send, Scratch: Default>(
     execution: &crate::Execution,
     fill: impl Fn(&mut Scratch, usize, &mut [T]) + Sync,
 ) -> Result<()> {
-    const ENTRIES_PER_TASK: usize = 1 << 13;
+    let task = (values.len() / (16 * rayon::current_num_threads())).clamp(16, 1 << 13);
     let n_rows = indptr.len() - 1;
     let (mut tasks, mut first) = (Vec::new(), 0);
     while first < n_rows {
-        let end =
-            indptr[..n_rows].partition_point(|&start| start < indptr[first] + ENTRIES_PER_TASK);
+        let end = indptr[..n_rows].partition_point(|&start| start < indptr[first] + task);
         let (part, rest) = values.split_at_mut(indptr[end] - indptr[first]);
         tasks.push((first..end, part));
         (values, first) = (rest, end);

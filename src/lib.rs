@@ -33,6 +33,8 @@ mod progress;
 #[cfg(feature = "python")]
 mod python;
 mod quality;
+#[cfg(feature = "python")]
+mod ranks;
 mod rows;
 mod rule;
 mod search;

@@ -20,6 +20,7 @@ pub(crate) const FARTHEST_BLOCKER: f64 = 1.0 + 10.0 * TIE;
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Rule {
     closed: bool,
+    band: f64,
     /// Half the power: the exponent on squared distances.
     exponent: f64,
 }
@@ -28,6 +29,7 @@ impl Rule {
     pub fn new(options: &GraphOptions) -> Self {
         Self {
             closed: options.closed,
+            band: Self::band_of(options.closed),
             exponent: options.power / 2.0,
         }
     }
@@ -41,7 +43,11 @@ impl Rule {
     /// The signed band: a point is in the ball when `sum(t) + band * sum(|t|)` is negative.
     #[inline(always)]
     pub fn band(&self) -> f64 {
-        if self.closed { -TIE } else { TIE }
+        self.band
+    }
+
+    fn band_of(closed: bool) -> f64 {
+        if closed { -TIE } else { TIE }
     }
 
     /// The largest share of a pair's squared length that a blocker's nearer arm can have.
@@ -91,7 +97,12 @@ impl Rule {
         // `ik * jk` bounds `sum(|t|)`. The rest covers the rounding in the distances.
         let magnitude = ik * jk + 8.0 * f64::EPSILON / TIE * (ij * ij);
         let closed = self.closed && ik > 0.0 && jk > 0.0;
-        Self { closed, ..*self }.decide(dot, magnitude, || (ik * ik, jk * jk))
+        Self {
+            closed,
+            band: Self::band_of(closed),
+            ..*self
+        }
+        .decide(dot, magnitude, || (ik * ik, jk * jk))
     }
 
     #[inline(always)]

@@ -20,6 +20,7 @@ __all__ = [
     "quality_score",
     "rank_votes",
     "silhouette_samples",
+    "standard_ranks",
     "support_votes",
 ]
 __version__: str
@@ -70,6 +71,7 @@ def gabriel_neighbors(
 def rank_votes(
     x: _Points, labels: _Labels, n_classes: int, options: _Options, runner: Runner
 ) -> tuple[_Labels, _Floats, NDArray[np.int32], _Labels]: ...
+def standard_ranks(x: _Points, runner: Runner) -> NDArray[np.float64]: ...
 def support_votes(
     x: _Points,
     vertices: tuple[_Points, _Labels],

@@ -181,6 +181,18 @@ mod _core {
         ))
     }
 
+    /// Each column's standardised ranks, column after column.
+    #[pyfunction]
+    fn standard_ranks<'py>(
+        py: Python<'py>,
+        x: Features,
+        runner: &Runner,
+    ) -> PyResult<Array<'py, f64>> {
+        let x = x.matrix()?;
+        let ranks = runner.run(py, |execution| crate::ranks::standard_ranks(x, execution))?;
+        Ok(ranks.into_pyarray(py))
+    }
+
     /// See `gabriq.SupportEdgeClassifier.predict_proba`. The edges and the result are flat.
     #[pyfunction]
     fn support_votes<'py>(

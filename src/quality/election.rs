@@ -11,7 +11,7 @@ use crate::graph::fill_rows;
 use crate::{Execution, Result};
 
 /// Points whose one-step votes are stored together.
-const CHUNK: usize = 256;
+const CHUNK: usize = 64;
 
 pub(super) struct Election<'a> {
     weights: &'a Weights<'a>,

@@ -75,8 +75,12 @@ impl<'a> Weights<'a> {
 
         let mut raw = vec![0.0; lengths.len()];
         fill_rows(&graph.indptr, &mut raw, execution, |(), point, raw| {
-            vectorized!(execution, _ => for (weight, entry) in raw.iter_mut().zip(graph.entries(point)) {
-                *weight = raw_weight(ranks[entry], ranks[graph.mirror(point, entry)]);
+            vectorized!(execution, _ => {
+                for (product, entry) in raw.iter_mut().zip(graph.entries(point)) {
+                    *product = f64::from(ranks[entry]) * f64::from(ranks[graph.mirror(point, entry)]);
+                }
+                // On their own, the roots and divisions fill whole vectors.
+                raw.iter_mut().for_each(|value| *value = raw_weight(*value));
             });
         })?;
         let scales = (0..graph.n_rows())
@@ -102,7 +106,7 @@ impl<'a> Weights<'a> {
                 };
                 places * self.reached(point, self.graph.indices[entry] as usize)
             });
-            raw_weight(rank, 2 + behind.sum::<u64>() as u32)
+            raw_weight(f64::from(rank) * (2 + behind.sum::<u64>()) as f64)
         };
         let raw: Vec<f64> = points.iter().zip(distances).zip(ranks).map(weigh).collect();
         let scale = scale_of(&raw, size);
@@ -172,8 +176,9 @@ fn doubled_ranks(
     }
 }
 
-fn raw_weight(rank: u32, mirror_rank: u32) -> f64 {
-    ONE as f64 / (f64::from(rank) * f64::from(mirror_rank)).sqrt()
+#[inline(always)]
+fn raw_weight(product_of_ranks: f64) -> f64 {
+    ONE as f64 / product_of_ranks.sqrt()
 }
 
 /// The cast goes through `i64`, for which processors have an instruction.

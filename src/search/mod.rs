@@ -19,7 +19,7 @@ use crate::space::{Copies, Space};
 use crate::{Candidates, Execution, GraphOptions, Result, Search};
 use given::Given;
 pub(crate) use plan::arrange;
-use tiles::{Mutual, Tiles};
+use tiles::{Lists, Mutual, Tiles};
 use tree::Tree;
 
 pub(crate) struct Searcher<'a> {
@@ -93,15 +93,15 @@ impl<'a> Searcher<'a> {
             (Some(tree), None) => tree.edges(&self.rule, self.execution, sink),
             (None, None) => tiles().edges(&self.rule, self.typical_degree()?, sink),
             (Some(tree), Some(k)) => bounded::edges(self, k, tree, sink),
-            (None, Some(k)) => match self.space {
-                Space::Coordinates(points) if self.is_large(k) => bounded::edges(
-                    self,
-                    k,
-                    &Mutual::new(self.space, points, k, self.execution)?,
-                    sink,
-                ),
-                _ => bounded::edges(self, k, &tiles(), sink),
-            },
+            (None, Some(k)) => {
+                let lists = match self.space {
+                    Space::Coordinates(points) if self.is_large(k) => {
+                        Mutual::lists(self.space, points, k, self.execution)
+                    }
+                    _ => Lists::from_panels(&tiles(), self, k),
+                };
+                bounded::edges(self, k, &lists?, sink)
+            }
         }
     }
 
@@ -134,7 +134,7 @@ impl<'a> Searcher<'a> {
     /// Whether halving the distances repays lists that take more offers (`benches/graph.rs`).
     fn is_large(&self, k: usize) -> bool {
         let values = self.space.len() * self.space.dimension();
-        values > 12_000 * k || 8 * values > self.execution.working_memory / 64
+        values > 16_000 * k || 8 * values > self.execution.working_memory / 64
     }
 
     fn chosen_tree(&self) -> Option<&Tree<'a>> {

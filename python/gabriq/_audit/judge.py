@@ -72,8 +72,11 @@ def judge(ballots: Ballots, codes: Array, n_classes: int) -> Judgement:
 
 def _pool(support: Array, weights: Array) -> Array:
     """The weighted geometric mean of the votes, as probabilities."""
-    odds: Array = np.einsum("v,vcr->cr", weights, support)
-    np.exp(odds, out=odds)
+    return _normalised(np.einsum("v,vcr->cr", weights, support))
+
+
+def _normalised(log_odds: Array) -> Array:
+    odds: Array = np.exp(log_odds, out=log_odds)
     odds /= odds.sum(axis=0)
     return odds
 
@@ -100,7 +103,7 @@ def _fit_weights(support: Array, noise: Array) -> Array:
     flat = support.reshape(len(support), -1)
 
     def loss(weights: Array) -> tuple[float, Array]:
-        p = _pool(support, weights)
+        p = _normalised((weights @ flat).reshape(noise.shape))
         joint = p * noise
         likelihood, shift = joint.sum(axis=0), weights - usual
         slope = 2 * shift + flat @ (p - joint / likelihood).ravel()

@@ -10,6 +10,7 @@ from gabriq._candidates import Neighbors
 from gabriq._labels import MISSING
 from gabriq._prepare import prepare, split_inputs
 
+from .blas import quiet_blas
 from .judge import Judgement, judge
 from .result import Audit
 from .voters import Array, collect_ballots
@@ -52,10 +53,9 @@ def audit(
     features, (codes, values), index, left_out = split_inputs(X, y)
     points, notes, _ = prepare(features, codes)
     names = pd.Index(values, name="label", tupleize_cols=False).infer_objects()
-    ballots = collect_ballots(
-        points, codes, len(names), neighbors=neighbors, n_jobs=n_jobs
-    )
-    found = judge(ballots, codes, len(names))
+    with quiet_blas(points.size):
+        ballots = collect_ballots(points, codes, len(names), neighbors, n_jobs)
+        found = judge(ballots, codes, len(names))
     candidates, point = ballots.candidates, ballots.point
     dissenters = ballots.dissenters[found.weights[:-1].argmax()]
     del ballots  # Its votes are the largest arrays here.

@@ -11,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import softmax
-from scipy.stats import rankdata
 
+from gabriq import _core
+from gabriq._candidates import Neighbors
 from gabriq._labels import MISSING
+from gabriq._options import runner
 from gabriq._points import Points
 from gabriq._votes import Votes, rank_votes
 
@@ -34,7 +36,11 @@ class Ballots(NamedTuple):
 
 
 def collect_ballots(
-    points: Points, codes: Array, n_classes: int, **search: Any
+    points: Points,
+    codes: Array,
+    n_classes: int,
+    neighbors: Neighbors,
+    n_jobs: int | None,
 ) -> Ballots:
     """Ask the neighbours in three views of the points, and the class centres."""
     known = np.flatnonzero(codes != MISSING)
@@ -44,12 +50,14 @@ def collect_ballots(
         (ones, (codes[known], known)),
         shape=(n_classes, len(points)),
     )
-    ranks = _standard_ranks(points)
+    ranks = _standard_ranks(points, n_jobs)
     ranks -= ranks[known].mean(axis=0, dtype=float)
     means = members @ ranks / sizes[:, None]
 
     def vote(view: Array) -> tuple["csr_array[Any]", Array, Array]:
-        found = rank_votes(view, codes, n_classes=n_classes, **search)
+        found = rank_votes(
+            view, codes, n_classes=n_classes, neighbors=neighbors, n_jobs=n_jobs
+        )
         return _compact(found), found.dissenters, found.point
 
     as_given = _, _, point = vote(points)
@@ -84,16 +92,10 @@ def _compact(votes: Votes) -> "csr_array[Any]":
     return csr_array(arrays, shape=(n, votes.n_classes))
 
 
-def _standard_ranks(points: Points) -> Array:
+def _standard_ranks(points: Points, n_jobs: int | None) -> Array:
     """Mean ranks with unit variance, on which skew and outliers have no hold."""
-    ranks = np.empty(points.shape, points.dtype, order="F")
-    step = 2**20 // len(points) + 1  # Ranking makes several copies of its input.
-    for start in range(0, points.shape[1], step):
-        part = (
-            rankdata(points.T[start : start + step], axis=1).T - (len(points) + 1) / 2
-        )
-        ranks[:, start : start + step] = part / np.maximum(part.std(axis=0), 1e-9)
-    return ranks
+    ranks = _core.standard_ranks(points, runner(n_jobs, len(points)))
+    return ranks.reshape(points.shape, order="F").astype(points.dtype, copy=False)
 
 
 def _views(points: Points, ranks: Array, means: Array, sizes: Array) -> Iterator[Array]:

@@ -29,14 +29,16 @@ Edges = Any
 # The blocks' worth of points that one task may fetch.
 _FETCHED_BLOCKS = 2
 # An index and a length, in the graph, its transpose and their union.
-BYTES_PER_ENTRY = 4 * (4 + 8)
+_GRAPH_BYTES = 4 * (4 + 8)
+# The client's peak for each entry when it goes on to score (benches/blocks.py).
+_SCORE_BYTES = 120
 
 
 def gabriel_graph(X: Any, options: GraphOptions) -> Arrays:
     """The CSR arrays that ``_core.gabriel_graph`` gives."""
     _check_options(options, "count")
     blocks = Blocks(check_array(X), options[0], distinct=True)
-    edges = _point_graph(blocks, options)
+    edges = _point_graph(blocks, options, _GRAPH_BYTES)
     if len(blocks) < len(blocks.points):
         edges = _with_copies(edges, blocks.points)
     return _arrays(edges, blocks.shift if options[-1] else None)
@@ -54,7 +56,9 @@ def quality_samples(
     blocks = Blocks(check_array(X, len(codes)), options[0], distinct=True)
     # Ranks do not depend on the units, so they keep those that cannot overflow.
     shift = blocks.shift if method == "exp" else 0
-    indptr, indices, lengths = _arrays(_point_graph(blocks, options), shift)
+    edges = _point_graph(blocks, options, _SCORE_BYTES)
+    indptr, indices, lengths = _arrays(edges, shift)
+    del edges
     assert lengths is not None
     np.minimum(lengths, np.finfo(np.float64).max, out=lengths)
     points = blocks.points.astype(np.uint32)
@@ -107,7 +111,7 @@ def _check_options(options: GraphOptions, method: str) -> None:
         )
 
 
-def _point_graph(blocks: Blocks, options: GraphOptions) -> Edges:
+def _point_graph(blocks: Blocks, options: GraphOptions, bytes_per_entry: int) -> Edges:
     metric, k = options[0], min(options[3] or len(blocks), len(blocks))
     found, n_entries = [], 0
     advice = "add workers, or use fewer columns or rows"
@@ -125,7 +129,7 @@ def _point_graph(blocks: Blocks, options: GraphOptions) -> Edges:
             wave = compute(tasks[start : start + at_once])
             found += wave
             n_entries += sum(edges.nnz for edges in wave)
-            _check_room(n_entries)
+            _check_room(n_entries, bytes_per_entry)
     directed: Edges = vstack(found, format="csr")
     found.clear()
     return directed.maximum(directed.T)
@@ -155,15 +159,15 @@ def _with_copies(edges: Edges, points: NDArray[np.intp]) -> Edges:
     """The graph on the rows, in which copies are joined and share their neighbours."""
     looped = edges + diags_array(np.ones(edges.shape[0]), dtype=np.int64)
     copies = np.bincount(points)
-    _check_room(int(copies @ (looped.astype(bool) @ copies)))
+    _check_room(int(copies @ (looped.astype(bool) @ copies)), _GRAPH_BYTES)
     rows = looped[points][:, points]
     rows.setdiag(0)
     rows.eliminate_zeros()
     return rows
 
 
-def _check_room(n_entries: int) -> None:
-    if n_entries * BYTES_PER_ENTRY > MEMORY_LIMIT:
+def _check_room(n_entries: int, bytes_per_entry: int) -> None:
+    if n_entries * bytes_per_entry > MEMORY_LIMIT:
         raise MemoryError(
             f"the graph has {n_entries // 2:,} edges or more, too many for the "
             f"client's {MEMORY_LIMIT / 2**30:.1f} GiB; lower max_neighbors, drop "

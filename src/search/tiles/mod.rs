@@ -10,6 +10,7 @@
 
 mod estimates;
 mod finish;
+mod lists;
 mod mutual;
 mod nearest;
 mod panel;
@@ -30,6 +31,7 @@ use crate::space::Space;
 use crate::{Execution, Result};
 use estimates::{Estimates, Packed};
 use finish::Finisher;
+pub(super) use lists::Lists;
 pub(super) use mutual::Mutual;
 use panel::Panel;
 use witnesses::Witnesses;
@@ -107,10 +109,10 @@ impl<'a> Tiles<'a> {
     fn list_length(&self, typical_degree: usize) -> usize {
         let n = self.space.len();
 
- let affordable = self.execution.working_memory / 2 / (11 * n);
+        let affordable = self.execution.working_memory / 2 / (11 * n);
         (typical_degree / 4)
             .max(typical_degree.min(128))
-.max((n / 32).clamp(32, 64))
+            .max((n / 32).clamp(32, 64))
             .min(affordable)
             .max(1)
     }

@@ -9,11 +9,11 @@ use fearless_simd::{f32x16, prelude::*};
 use rayon::prelude::*;
 
 use super::estimates::{Estimates, Packed};
+use super::lists::Lists;
 use super::{BLOCK, PANEL};
 use crate::execution::{locked, vectorized};
 use crate::kernel::{bits, squared_distance};
-use crate::search::Searcher;
-use crate::search::bounded::Nearest;
+
 use crate::search::shortlist::Shortlist;
 use crate::space::{Points, Space};
 use crate::{Execution, Result};
@@ -31,8 +31,6 @@ pub(in crate::search) struct Mutual<'a> {
     lists: Vec<Mutex<Vec<Shortlist>>>,
     /// For each point, the bits of the largest estimate that its list still takes.
     bounds: Vec<AtomicU32>,
-    /// For each point, a squared distance within which it has no neighbour.
-    floors: Vec<f64>,
 }
 
 #[derive(Default)]
@@ -46,18 +44,19 @@ struct Scratch {
 }
 
 impl<'a> Mutual<'a> {
-    pub fn new(
+    /// Finds each point's `k` nearest.
+    pub fn lists(
         space: &'a Space<'a>,
         points: &Points,
         k: usize,
         execution: &Execution,
-    ) -> Result<Self> {
+    ) -> Result<Lists> {
         let n = points.len();
         let group_size =
             (GROUP_BYTES / (4 * points.dimension)).clamp(2 * PANEL, 8 * PANEL) / PANEL * PANEL;
         let mut empty = Shortlist::default();
         empty.reset(k);
-        let mut search = Self {
+        let search = Self {
             estimates: Estimates::new(space),
             n_points: n,
             group_size,
@@ -65,14 +64,16 @@ impl<'a> Mutual<'a> {
                 .map(|_| Mutex::new(vec![empty.clone(); group_size]))
                 .collect(),
             bounds: (0..n).map(|_| f32::MAX.to_bits().into()).collect(),
-            floors: Vec::new(),
         };
         search.run(points, execution)?;
-        search.floors = (0..n)
-            .into_par_iter()
-            .map(|point| search.floor(point))
-            .collect();
-        Ok(search)
+        let groups = search
+            .lists
+            .iter()
+            .map(|group| std::mem::take(&mut *locked(group)));
+        Ok(Lists::new(
+            groups.flatten().take(n).collect(),
+            &search.estimates,
+        ))
     }
 
     fn group(&self, index: usize) -> Range<usize> {
@@ -212,40 +213,6 @@ impl<'a> Mutual<'a> {
         }) {
             self.bounds[point].store(bound, Relaxed);
         }
-    }
-
-    fn floor(&self, point: usize) -> f64 {
-        let lists = locked(&self.lists[point / self.group_size]);
-        let least = lists[point % self.group_size]
-            .iter()
-            .map(|(key, _)| key)
-            .min()
-            .map_or(0.0, f32::from_bits);
-        let sure = (least - (self.estimates.widened(point, least) - least)).max(0.0);
-        f64::from(sure) / self.estimates.scale / self.estimates.scale
-    }
-}
-
-impl Nearest for Mutual<'_> {
-    type Scratch = ();
-
-    fn shortlists(
-        &self,
-        _: &Searcher,
-        first: usize,
-        _: usize,
-        (): &mut (),
-        lists: &mut [Shortlist],
-    ) {
-        let mut found = locked(&self.lists[first / self.group_size]);
-        for (point, list) in (first..).zip(lists) {
-            *list = std::mem::take(&mut found[point % self.group_size]);
-            self.trim(point, list);
-        }
-    }
-
-    fn floors(&self) -> &[f64] {
-        &self.floors
     }
 }
 

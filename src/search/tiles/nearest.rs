@@ -6,6 +6,7 @@ use fearless_simd::{f32x16, i32x16, prelude::*};
 
 use super::panel::{PARTS, Panel, Row, part};
 use super::{BLOCK, PANEL, Tiles};
+use crate::Execution;
 use crate::execution::vectorized;
 use crate::kernel::{Lanes, bits};
 use crate::search::Searcher;
@@ -51,79 +52,29 @@ impl Panel {
         let (own, mut others): (Vec<usize>, Vec<usize>) = (0..tiles.space.len().div_ceil(BLOCK))
             .partition(|block| block * BLOCK / cell == first / cell);
         self.compute(tiles, &own);
-        vectorized!(execution, simd => self.narrow(simd, own.clone(), wanted, &mut radii));
+        let own_rows = own
+            .first()
+            .map_or(0..0, |&block| block * BLOCK..(block + own.len()) * BLOCK);
+        narrow(execution, &self.rows[own_rows], wanted, &mut radii);
         vectorized!(execution, simd => self.keep_reachable(simd, tiles, &widened(radii), &mut others));
         self.compute(tiles, &others);
+
+        // Each block's minimum is one of its rows, and there are few of them to count.
         let blocks = [own, others].concat();
-        vectorized!(execution, simd => self.narrow(simd, blocks.clone(), wanted, &mut radii));
+        self.near_rows.clear();
+        self.near_rows
+            .extend(blocks.iter().map(|&block| self.minima[block]));
+        narrow(execution, &self.near_rows, wanted, &mut radii);
+        let points = vectorized!(execution, simd => self.gather(simd, &blocks, &widened(radii)));
+        narrow(execution, &self.near_rows, wanted, &mut radii);
 
         let radii = widened(radii);
         lists.iter_mut().for_each(|list| list.reset(wanted));
-        vectorized!(execution, simd => self.offer(simd, &blocks, &radii, lists));
-    }
-
-    /// Shrinks each radius until it takes in little more than `wanted` rows of the blocks.
-    #[inline(always)]
-    fn narrow<S: Simd>(&self, simd: S, mut blocks: Vec<usize>, wanted: usize, radii: &mut Row) {
-        // The bits of a distance sort as it does, so the bisection runs on its logarithm.
-        let keys = |row: &Row, index: usize| part(simd, row, index).bitcast::<i32x16<S>>();
-        let zero = i32x16::splat(simd, 0);
-        let (mut low, mut high) = ([zero + i32::MAX; PARTS], [zero; PARTS]);
-        self.keep_within(simd, radii, &mut blocks);
-        for index in 0..PARTS {
-            let (radii, mut count) = (keys(radii, index), zero);
-            for &block in &blocks {
-                low[index] = low[index].min(keys(&self.minima[block], index) - 1);
-                for row in self.block(block) {
-                    let inside = keys(row, index).simd_le(radii).to_vector();
-                    high[index] = high[index].max(keys(row, index) & inside);
-                    count -= inside;
-                }
+        vectorized!(execution, simd => for (row, point) in self.near_rows.iter().zip(points) {
+            for lane in bits(within(simd, row, &radii)) {
+                lists[lane].offer(row.0[lane % PANEL].to_bits(), point);
             }
-            high[index] = count.simd_lt(wanted as i32).select(radii, high[index]);
-            low[index] = count.simd_le(wanted as i32).select(high[index], low[index]);
-        }
-
-        for _ in 0..MAX_STEPS {
-            let (mut middle, mut beyond, mut is_done) = ([zero; PARTS], [zero; PARTS], true);
-            for index in 0..PARTS {
-                middle[index] = high[index] - ((high[index] - low[index]) >> 1);
-                is_done &= middle[index].simd_eq(high[index]).all_true();
-            }
-            if is_done {
-                break;
-            }
-            for &block in &blocks {
-                for row in self.block(block) {
-                    for index in 0..PARTS {
-                        beyond[index] += keys(row, index).simd_gt(middle[index]).to_vector();
-                    }
-                }
-            }
-            for index in 0..PARTS {
-                let count = beyond[index] + (BLOCK * blocks.len()) as i32;
-                let is_enough = count.simd_ge(wanted as i32);
-                high[index] = is_enough.select(middle[index], high[index]);
-                low[index] = count
-                    .simd_le((wanted + wanted / 8 + 2) as i32)
-                    .select(middle[index], low[index]);
-                high[index]
-                    .bitcast::<f32x16<S>>()
-                    .store_array(&mut radii.0.as_chunks_mut().0[index]);
-            }
-            self.keep_within(simd, radii, &mut blocks);
-        }
-    }
-
-    /// Drops the computed blocks that are beyond `radii` in every column.
-    #[inline(always)]
-    fn keep_within<S: Simd>(&self, simd: S, radii: &Row, blocks: &mut Vec<usize>) {
-        let mut kept = 0;
-        for at in 0..blocks.len() {
-            blocks[kept] = blocks[at];
-            kept += usize::from(within(simd, &self.minima[blocks[at]], radii) != 0);
-        }
-        blocks.truncate(kept);
+        });
     }
 
     /// Drops the blocks whose estimates would surely exceed `radii` in every column.
@@ -167,19 +118,68 @@ impl Panel {
         blocks.truncate(kept);
     }
 
-    /// Offers each column's list the rows of the blocks that are within its radius.
+    /// Copies the blocks' rows that are within any radius to `near_rows`, and returns their points.
     #[inline(always)]
-    fn offer<S: Simd>(&self, simd: S, blocks: &[usize], radii: &Row, lists: &mut [Shortlist]) {
+    fn gather<S: Simd>(&mut self, simd: S, blocks: &[usize], radii: &Row) -> Vec<usize> {
+        let mut points = Vec::new();
         for &block in blocks {
             if within(simd, &self.minima[block], radii) != 0 {
-                for (point, row) in (block * BLOCK..).zip(self.block(block)) {
-                    for lane in bits(within(simd, row, radii)) {
-                        lists[lane].offer(row.0[lane % PANEL].to_bits(), point);
-                    }
+                let mut near = 0;
+                for (at, row) in self.block(block).iter().enumerate() {
+                    near |= u64::from(within(simd, row, radii) != 0) << at;
                 }
+                points.extend(bits(near).map(|at| block * BLOCK + at));
             }
         }
+        self.near_rows.clear();
+        self.near_rows
+            .extend(points.iter().map(|&point| self.rows[point]));
+        points
     }
+}
+
+/// Shrinks each radius until it takes in little more than `wanted` of the rows.
+fn narrow(execution: &Execution, rows: &[Row], wanted: usize, radii: &mut Row) {
+    if rows.len() > wanted {
+        for (index, radii) in radii.0.as_chunks_mut().0.iter_mut().enumerate() {
+            vectorized!(execution, simd => bisect(simd, rows, index, wanted as i32, radii));
+        }
+    }
+}
+
+/// [`narrow`] for one part of the rows. The bits of a distance sort as it does, so this runs
+/// on its logarithm.
+#[inline(always)]
+fn bisect<S: Simd>(simd: S, rows: &[Row], index: usize, wanted: i32, radii: &mut [f32; BLOCK]) {
+    let (zero, given): (_, i32x16<S>) = (
+        i32x16::splat(simd, 0),
+        f32x16::load_array_ref(simd, radii).bitcast(),
+    );
+    let (mut low, mut high, mut count) = (given, zero, zero);
+    for row in rows {
+        let keys: i32x16<S> = part(simd, row, index).bitcast();
+        let inside = keys.simd_le(given).to_vector();
+        (low, high, count) = (low.min(keys), high.max(keys & inside), count - inside);
+    }
+    high = count.simd_lt(wanted).select(given, high);
+    low = count.simd_le(wanted).select(high, low - 1);
+
+    for _ in 0..MAX_STEPS {
+        let middle = high - ((high - low) >> 1);
+        if middle.simd_eq(high).all_true() {
+            break;
+        }
+        count = zero + rows.len() as i32;
+        for row in rows {
+            count += part(simd, row, index)
+                .bitcast::<i32x16<S>>()
+                .simd_gt(middle)
+                .to_vector();
+        }
+        high = count.simd_ge(wanted).select(middle, high);
+        low = count.simd_le(wanted + wanted / 8 + 2).select(middle, low);
+    }
+    high.bitcast::<f32x16<S>>().store_array(radii);
 }
 
 impl Nearest for Tiles<'_> {

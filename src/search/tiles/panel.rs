@@ -29,6 +29,8 @@ pub(in crate::search) struct Panel {
     pub(super) minima: Vec<Row>,
     /// The blocks, with their least distance to any column, nearest first.
     pub(super) nearest_blocks: Vec<(f32, u32)>,
+    /// Room for the rows that a search for nearest points still weighs.
+    pub(super) near_rows: Vec<Row>,
 }
 
 impl Panel {

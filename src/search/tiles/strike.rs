@@ -149,17 +149,10 @@ impl Sweep<'_> {
 
         let mut doubtful = 0;
         for (at, shortest) in shortest.iter().enumerate() {
-            
             doubtful |= shortest.simd_le(pairs.high[at]).to_bitmask() << (at * BLOCK);
         }
         for lane in bits(alive & doubtful) {
-            if self.any_blocks(
-                panel,
-                point,
-                lane,
-                of_column(&pairs.high, lane),
-                tried,
-            ) {
+            if self.any_blocks(panel, point, lane, of_column(&pairs.high, lane), tried) {
                 alive &= !(1 << lane);
             }
         }
@@ -176,7 +169,10 @@ impl Sweep<'_> {
         high: f32,
         n_strides: usize,
     ) -> bool {
-        self.witnesses.of(point).take(n_strides).flat_map(|stride| &stride.witnesses)
+        self.witnesses
+            .of(point)
+            .take(n_strides)
+            .flat_map(|stride| &stride.witnesses)
             .any(|&(arm, witness)| {
                 panel.rows[witness as usize].0[lane] + arm <= high
                     && self.tiles.space.blocks(

@@ -50,15 +50,20 @@ impl Witnesses {
             |(panel, shortlists), (index, (lists, radii))| {
                 panel.shortlist(tiles, index * PANEL, length, |_, radius| radius, shortlists);
                 // Ties could make a list as long as the data.
-            let most = length + length / 4 + 2;
-            let longest = shortlists.iter().map(|list| list.iter().len().min(most)).max();
-            *lists = vec![[Stride::default(); PANEL]; longest.unwrap_or(0).div_ceil(STRIDE)];
-            for (lane, (radius, shortlist)) in radii.iter_mut().zip(shortlists).enumerate() {
-                let is_cut = shortlist.iter().len() > most && shortlist.trim(|last| last).is_some();
-                let entries = shortlist.iter().take(if is_cut { length } else { most });
-                *radius = deal(entries, lists.iter_mut().map(|strides| &mut strides[lane])).max(LEAST_RADIUS);
-            }
-            progress.advance(1)
+                let most = length + length / 4 + 2;
+                let longest = shortlists
+                    .iter()
+                    .map(|list| list.iter().len().min(most))
+                    .max();
+                *lists = vec![[Stride::default(); PANEL]; longest.unwrap_or(0).div_ceil(STRIDE)];
+                for (lane, (radius, shortlist)) in radii.iter_mut().zip(shortlists).enumerate() {
+                    let is_cut =
+                        shortlist.iter().len() > most && shortlist.trim(|last| last).is_some();
+                    let entries = shortlist.iter().take(if is_cut { length } else { most });
+                    *radius = deal(entries, lists.iter_mut().map(|strides| &mut strides[lane]))
+                        .max(LEAST_RADIUS);
+                }
+                progress.advance(1)
             },
         )?;
         Ok(witnesses)
@@ -67,25 +72,36 @@ impl Witnesses {
     /// A point's witnesses, roughly nearest first.
     #[inline(always)]
     pub fn of(&self, point: usize) -> impl Iterator<Item = &Stride> {
-        self.lists[point / PANEL].iter().map(move |strides| &strides[point % PANEL])
+        self.lists[point / PANEL]
+            .iter()
+            .map(move |strides| &strides[point % PANEL])
     }
 }
 
 /// Fills strides by a counting sort of the rounded estimates, and returns the largest.
-fn deal<'a>(entries: impl ExactSizeIterator<Item = (u32, u32)> + Clone, strides: impl ExactSizeIterator<Item = &'a mut Stride> + DoubleEndedIterator) -> f32 {
+fn deal<'a>(
+    entries: impl ExactSizeIterator<Item = (u32, u32)> + Clone,
+    strides: impl ExactSizeIterator<Item = &'a mut Stride> + DoubleEndedIterator,
+) -> f32 {
     let n = entries.len();
     if n == 0 {
         return 0.0;
     }
-    let (nearest, farthest) = entries.clone().fold((u32::MAX, 0), |(least, most), (key, _)| (least.min(key), most.max(key)));
+    let (nearest, farthest) = entries
+        .clone()
+        .fold((u32::MAX, 0), |(least, most), (key, _)| {
+            (least.min(key), most.max(key))
+        });
     // Keys grow as logarithms do. Arms under a thousandth of the longest share a bucket.
     let floor = nearest.max(farthest.saturating_sub(10 << (f32::MANTISSA_DIGITS - 1)));
     let shift = ((farthest - floor) / n as u32).max(1).ilog2() + 1;
     let bucket = |key: u32| (key.saturating_sub(floor) >> shift) as usize;
     let farthest = f32::from_bits(farthest);
     let mut starts = vec![0u32; n + 2];
-    entries.clone().for_each(|(key, _)| starts[bucket(key) + 1] += 1);
-let mut total = 0;
+    entries
+        .clone()
+        .for_each(|(key, _)| starts[bucket(key) + 1] += 1);
+    let mut total = 0;
     for start in &mut starts {
         total += *start;
         *start = total;
@@ -101,8 +117,13 @@ let mut total = 0;
 
     let mut next = farthest.to_bits();
     for (stride, &witnesses) in strides.zip(sorted.as_chunks().0).rev() {
-        *stride = Stride { witnesses, next: f32::from_bits(next) };
-        next = witnesses.iter().fold(next, |least, (arm, _)| least.min(arm.to_bits()));
+        *stride = Stride {
+            witnesses,
+            next: f32::from_bits(next),
+        };
+        next = witnesses
+            .iter()
+            .fold(next, |least, (arm, _)| least.min(arm.to_bits()));
     }
     farthest
 }

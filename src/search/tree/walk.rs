@@ -72,8 +72,8 @@ impl<'a> Walk<'a> {
     ) {
         let tree = self.tree;
         // The squared distance from each point of the last group to its farthest near witness.
-        let tune = std::env::var("REACH").map_or(REACH, |r| r.parse().unwrap()); //TUNE
-let mut spans = [0.0; GROUP];
+
+        let mut spans = [0.0; GROUP];
         let second = (points.start + 1).min(tree.points.len() - 1);
         spans.fill(squared_distance(
             tree.row::<D>(points.start),
@@ -81,7 +81,7 @@ let mut spans = [0.0; GROUP];
         ));
         for start in points.clone().step_by(GROUP) {
             let group = start..points.end.min(start + GROUP);
-            let reach = tune * *spans.select_nth_unstable_by(GROUP / 2, f64::total_cmp).1;
+            let reach = REACH * *spans.select_nth_unstable_by(GROUP / 2, f64::total_cmp).1;
             self.tests += self.patch.gather::<S, D>(simd, tree, group.clone(), reach);
             for (place, point) in group.enumerate() {
                 let origin = tree.row::<D>(point);
