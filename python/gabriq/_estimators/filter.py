@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from gabriq._audit import audit
-from gabriq._labels import Labels, encode_labels, encode_together
+from gabriq._labels import Labels, encode_labels
 from gabriq._options import check_choice
 from gabriq._points import refuse_dask
 from gabriq._quality import quality_samples
@@ -100,9 +100,9 @@ class OverlapFilter(BaseEstimator):  # type: ignore[misc]
         if self.classes is None:
             return np.zeros(len(classes), dtype=bool)
         if np.ndim(self.classes) == 1:
-            chosen, present = encode_together(self.classes, classes)
-            if np.isin(chosen, present).all():
-                return ~np.isin(present, chosen)
+            chosen = set(encode_labels(self.classes, name="classes").classes.tolist())
+            if chosen.issubset(classes.tolist()):
+                return np.array([label not in chosen for label in classes.tolist()])
         raise ValueError(
             f"classes must be a list of labels of y, which has {classes}, but it is "
             f"{self.classes!r}"
