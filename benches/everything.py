@@ -124,7 +124,7 @@ def _resident(field: str) -> float:
 
 def _measure_here(call: Call, X: Any, y: Any, results: Any) -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        call(X[:150], y[:150])  # Imports and compilation are not the call's.
+        call(X[:150], y[:150] % 5)  # Imports and compilation are not the call's.
         Path("rows.csv").unlink(missing_ok=True)
         Path("/proc/self/clear_refs").write_text("5")
         before = _resident("VmRSS")

@@ -1,10 +1,13 @@
 //! The vote of the support edges: those that join two labels.
 
+use std::hint::select_unpredictable;
+
+use fearless_simd::{f64x8, prelude::*};
 use rayon::prelude::*;
 
 use crate::error::require;
 use crate::execution::vectorized;
-use crate::kernel::squared_distance;
+use crate::kernel::{bits, low_bits, squared_distance};
 use crate::matrix::one_label_per_row;
 use crate::rows::Rows;
 use crate::rule::TIE;
@@ -12,6 +15,8 @@ use crate::{Execution, Matrix, Metric, Result};
 
 /// A weight of `exp(-NEGLIGIBLE)` beside the largest, which is about 1, changes no sum.
 const NEGLIGIBLE: f64 = 45.0;
+
+const LANES: usize = 8;
 
 /// For each row of `x`, the share of the votes for each of `n_classes` classes, row-major.
 ///
@@ -43,44 +48,120 @@ pub fn support_votes(
     let (known, queries) = Rows::pair(vertices, x, Metric::Euclidean)?;
     let vertices = known.gather(&(0..n as u32).collect::<Vec<_>>());
     let vertex = |end: u32| &vertices[end as usize * d..][..d];
-    let quarters: Vec<f64> = edges
+    let quarters = edges
         .par_iter()
-        .map(|&[a, b]| squared_distance(vertex(a), vertex(b)) / 4.0)
-        .collect();
-    let decay = 2.0 / (width * known.scale).max(f64::MIN_POSITIVE * 4.0);
+        .map(|&[a, b]| squared_distance(vertex(a), vertex(b)) / 4.0);
+    let support = Support {
+        vertices: &vertices,
+        labels,
+        edges,
+        quarters: quarters.collect(),
+        decay: 2.0 / (width * known.scale).max(f64::MIN_POSITIVE * 4.0),
+    };
 
     let progress = execution.begin(x.n_rows());
     let mut votes = vec![0.0; x.n_rows() * n_classes];
-    let scratch = || (vec![0.0; d], vec![0.0; n], vec![0.0; edges.len()]);
-    votes.par_chunks_mut(n_classes).enumerate().try_for_each_init(scratch, |(query, to_ends, to_midpoints), (row, votes)| {
+    let scratch = || {
+        (
+            vec![0.0; d],
+            vec![0.0; n],
+            vec![f64::INFINITY; edges.len().next_multiple_of(LANES)],
+        )
+    };
+    let rows = votes.par_chunks_mut(n_classes).enumerate();
+    rows.try_for_each_init(scratch, |(query, to_ends, to_midpoints), (row, votes)| {
         queries.read(row, query);
-vectorized!(execution, _ => for (squared, vertex) in to_ends.iter_mut().zip(vertices.chunks_exact(d)) {
-            *squared = squared_distance(query, vertex);
+        vectorized!(execution, simd => {
+            support.measure(query, to_ends, to_midpoints);
+            support.vote(simd, to_ends, to_midpoints.as_chunks().0, votes);
         });
-        // Apollonius' theorem gives the distance to a midpoint from those to the ends.
-        let mut least = f64::INFINITY;
-        for ((distance, &[a, b]), quarter) in to_midpoints.iter_mut().zip(edges).zip(&quarters) {
-            *distance = (0.5 * (to_ends[a as usize] + to_ends[b as usize]) - quarter).max(0.0).sqrt();
-            least = if *distance < least { *distance } else { least };
-        }
-        // `1 - tanh(r) = 2 e / (1 + e)` with `e = exp(-2 r)`. Taking out the largest `e` keeps a
-        // distant query's weights from all underflowing.
-        let largest = libm::exp(-decay * least);
-        for ((distance, &[a, b]), quarter) in to_midpoints.iter().zip(edges).zip(&quarters) {
-            let exponent = decay * (distance - least);
-            if exponent < NEGLIGIBLE {
-                let relative = libm::exp(-exponent);
-                let weight = relative / (1.0 + relative * largest);
-                let (first, second) = (to_ends[a as usize], to_ends[b as usize]);
-                let band = TIE * quarter;
-                let share = 0.5 * (f64::from(first < second - band) + f64::from(first <= second + band));
-                votes[labels[a as usize] as usize] += share * weight;
-                votes[labels[b as usize] as usize] += (1.0 - share) * weight;
-            }
-        }
         let total: f64 = votes.iter().sum();
         votes.iter_mut().for_each(|votes| *votes /= total);
         progress.advance(1)
     })?;
     Ok(votes)
+}
+
+struct Support<'a> {
+    vertices: &'a [f64],
+    labels: &'a [u32],
+    edges: &'a [[u32; 2]],
+    /// A quarter of each edge's squared length.
+    quarters: Vec<f64>,
+    decay: f64,
+}
+
+impl Support<'_> {
+    /// Sets a query's squared distances to the vertices and to the edges' midpoints.
+    #[inline(always)]
+    fn measure(&self, query: &[f64], to_ends: &mut [f64], to_midpoints: &mut [f64]) {
+        for (squared, vertex) in to_ends
+            .iter_mut()
+            .zip(self.vertices.chunks_exact(query.len()))
+        {
+            *squared = squared_distance(query, vertex);
+        }
+        // Apollonius' theorem gives the distance to a midpoint from those to the ends.
+        for ((squared, &[a, b]), quarter) in
+            to_midpoints.iter_mut().zip(self.edges).zip(&self.quarters)
+        {
+            *squared = 0.5 * (to_ends[a as usize] + to_ends[b as usize]) - quarter;
+        }
+    }
+
+    #[inline(always)]
+    fn vote<S: Simd>(
+        &self,
+        simd: S,
+        to_ends: &[f64],
+        to_midpoints: &[[f64; LANES]],
+        votes: &mut [f64],
+    ) {
+        let mut least = f64x8::splat(simd, f64::INFINITY);
+        for squared in to_midpoints {
+            least = least.min(f64x8::load_array_ref(simd, squared));
+        }
+        // `1 - tanh(r) = 2 e / (1 + e)` with `e = exp(-2 r)`. Taking out the largest `e` keeps a
+        // distant query's weights from all underflowing.
+        let least = least.reduce_min().max(0.0).sqrt();
+        let largest = libm::exp(-self.decay * least);
+        let chunks = self.edges.chunks(LANES).zip(self.quarters.chunks(LANES));
+        for ((edges, quarters), squared) in chunks.zip(to_midpoints) {
+            let exponents =
+                (f64x8::load_array_ref(simd, squared).max(0.0).sqrt() - least) * self.decay;
+            let counted = exponents.simd_lt(NEGLIGIBLE).to_bitmask() & low_bits(edges.len());
+            if counted == 0 {
+                continue;
+            }
+            let relative = decayed(exponents.min(NEGLIGIBLE));
+            let weights = (relative / (relative * largest + 1.0)).to_array();
+            for lane in bits(counted) {
+                let [a, b] = edges[lane].map(|end| end as usize);
+                let (gap, band) = (to_ends[a] - to_ends[b], TIE * quarters[lane]);
+                if gap.abs() <= band {
+                    votes[self.labels[a] as usize] += 0.5 * weights[lane];
+                    votes[self.labels[b] as usize] += 0.5 * weights[lane];
+                } else {
+                    votes[self.labels[select_unpredictable(gap < 0.0, a, b)] as usize] +=
+                        weights[lane];
+                }
+            }
+        }
+    }
+}
+
+/// `exp(-x)` for `x` from 0 to [`NEGLIGIBLE`], to thirteen digits. No operation is fused, so
+/// every CPU gives the same bits, at a fraction of the cost of eight scalar calls.
+#[inline(always)]
+fn decayed<S: Simd>(x: f64x8<S>) -> f64x8<S> {
+    const HALVINGS: u32 = 7;
+    let small = x * (-1.0 / f64::from(1 << HALVINGS));
+    let mut value = small * 0.0 + 1.0;
+    for degree in (1..=12).rev() {
+        value = value * (small * (1.0 / f64::from(degree))) + 1.0;
+    }
+    for _ in 0..HALVINGS {
+        value *= value;
+    }
+    value
 }

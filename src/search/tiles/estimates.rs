@@ -134,6 +134,31 @@ impl<'a> Estimates<'a> {
         (0..n).into_par_iter().step_by(BLOCK).map(spread).collect()
     }
 
+    /// The least amount by which a detour can differ from a pair's squared length, if it differs.
+    /// It is negligible unless all coordinates are small multiples of a power of two, as counts are.
+    pub fn quantum(&self) -> f32 {
+        let Space::Coordinates(points) = self.space else {
+            return 0.0;
+        };
+        let lowest_bit = |value: f64| match value.abs().to_bits() {
+            0 => f64::INFINITY,
+            bits if bits << 12 == 0 => value.abs(),
+            bits => value.abs() - f64::from_bits(bits & (bits - 1)),
+        };
+        let (mut step, mut buffer) = (f64::INFINITY, Vec::new());
+        for point in 0..points.queries.end {
+            let row = points.row(point, &mut buffer).iter();
+            step = row.fold(step, |step, &value| {
+                step.min(lowest_bit(value) * self.scale)
+            });
+            // No tolerance would be this small, so the first rows of most data end the scan.
+            if step < libm::ldexp(1.0, LARGEST_EXPONENT - 16) {
+                return 0.0;
+            }
+        }
+        (2.0 * step * step) as f32
+    }
+
     /// Every point and query, in both layouts.
     pub fn pack_all(&self) -> Packed {
         let (d, mut packed) = (self.centre.len(), Packed::default());

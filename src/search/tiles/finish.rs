@@ -16,7 +16,7 @@ const TOGETHER: usize = 4;
 #[derive(Clone, Copy)]
 pub(super) struct Candidate {
     pub point: u32,
-    /// Bounds on the pair's squared length.
+    /// A detour surely blocks below `low`, and is otherwise in doubt up to `high`.
     pub low: f32,
     pub high: f32,
     /// The squared distance up to which the column's witnesses must be tried.

@@ -60,6 +60,9 @@ struct Sweep<'a> {
     rule: &'a Rule,
     /// [`Rule::reach`], computed once.
     lens_reach: f32,
+    /// Where a pair's bounds are closer than this, a detour between them is an exact tie, and
+    /// ties do not block. Zero if they do.
+    quantum: f32,
     witnesses: Witnesses,
 }
 
@@ -101,6 +104,11 @@ impl<'a> Tiles<'a> {
             tiles: self,
             rule,
             lens_reach: rule.reach() as f32,
+            quantum: if rule.is_ball() && rule.band() > 0.0 {
+                self.estimates.quantum()
+            } else {
+                0.0
+            },
             witnesses,
         })
     }

@@ -103,7 +103,11 @@ impl Sweep<'_> {
                     Candidate {
                         point: point as u32,
                         low,
-                        high,
+                        high: if high - low < self.quantum {
+                            -1.0
+                        } else {
+                            high
+                        },
                         reach,
                     },
                 );
@@ -149,7 +153,8 @@ impl Sweep<'_> {
 
         let mut doubtful = 0;
         for (at, shortest) in shortest.iter().enumerate() {
-            doubtful |= shortest.simd_le(pairs.high[at]).to_bitmask() << (at * BLOCK);
+            let is_coarse = (pairs.high[at] - pairs.low[at]).simd_ge(self.quantum);
+            doubtful |= (shortest.simd_le(pairs.high[at]) & is_coarse).to_bitmask() << (at * BLOCK);
         }
         for lane in bits(alive & doubtful) {
             if self.any_blocks(panel, point, lane, of_column(&pairs.high, lane), tried) {
