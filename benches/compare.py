@@ -6,12 +6,10 @@ GABRIQ_TEST_DATA adds real data sets. GABRIQ_IGRAPH, the path of igraph's C libr
 
 import argparse
 import os
-import resource
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 import faiss
 import numpy as np
@@ -27,6 +25,7 @@ from peers import delaunay, igraph, nearest, triple_loop
 from shapes import Points, clustered
 from timing import (
     RACE_COLUMNS,
+    cost_of,
     data_home,
     load_table,
     print_header,
@@ -125,6 +124,23 @@ def indices(rng: Generator) -> None:
         )
 
 
+def threads(rng: Generator) -> None:
+    print_header("Job", "One thread, s", "Two, s", "Gain")
+    for call, shape in [
+        (gabriel_graph, (1_000_000, 2)),
+        (gabriel_graph, (20_000, 16)),
+        (quality_samples, (300_000, 5)),
+        (quality_samples, (20_000, 384)),
+        (metrics.silhouette_score, (50_000, 20)),
+        (audit, (300_000, 5)),
+    ]:
+        X = rng.normal(size=shape)
+        rows = [X] if call is gabriel_graph else [X, X[:, 0] > 0]
+        one, two = (seconds(partial(call, *rows, n_jobs=n), patience=4) for n in (1, 2))
+        job = f"{call.__name__}, {shape[0]:,} x {shape[1]}"
+        print_row(job, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}")
+
+
 def limits(rng: Generator) -> None:
     print_header("Job", "Result")
     elapsed = seconds(partial(gabriel_graph, load_iris().data))
@@ -151,34 +167,27 @@ def limits(rng: Generator) -> None:
         subprocess.run([sys.executable, __file__, job], check=True)
 
 
-def once(call: Callable[[], Any]) -> tuple[Any, float, str]:
-    """The result of one call, its time, and the growth of the process's peak memory."""
-    before, results = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, []
-    elapsed = seconds(lambda: results.append(call()), patience=1e-9)
-    growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-    return results[0], elapsed, f"{growth / 2**20:.2f} GiB"
-
-
 def graph_memory(rng: Generator) -> None:
     centres = 4 * rng.normal(size=(20, 16))
     X = centres[rng.integers(20, size=100_000)] + rng.normal(size=(100_000, 16))
-    graph, elapsed, peak = once(partial(gabriel_graph, X))
-    output = (graph.data.nbytes + graph.indices.nbytes) / 2**30
+    graphs = []
+    elapsed, peak = cost_of(lambda: graphs.append(gabriel_graph(X)))
+    output = (graphs[0].data.nbytes + graphs[0].indices.nbytes) / 2**20
     print_row(
         "graph of 20 blobs, 100,000 x 16",
-        f"{elapsed:.0f} s, {graph.nnz // 2:,} edges, "
-        f"{peak} with the output's {output:.2f}",
+        f"{elapsed:.0f} s, {graphs[0].nnz // 2:,} edges, "
+        f"{peak:,.0f} MiB with the output's {output:.0f}",
     )
 
 
 def audit_memory(rng: Generator) -> None:
     y = rng.integers(5, size=1_000_000)
     X = 2 * rng.normal(size=(5, 5))[y] + rng.normal(size=(len(y), 5))
-    _, elapsed, peak = once(partial(audit, X, y))
+    elapsed, peak = cost_of(partial(audit, X, y))
     growth = elapsed / seconds(partial(audit, X[:100_000], y[:100_000]))
     print_row(
         "audit of 1,000,000 x 5",
-        f"{elapsed:.1f} s, {peak}, {growth:.1f} times 100,000 rows",
+        f"{elapsed:.1f} s, {peak:,.0f} MiB, {growth:.1f} times 100,000 rows",
     )
 
 
@@ -187,6 +196,7 @@ PARTS: dict[str, Callable[[Generator], None]] = {
     "many": lambda rng: race(many_dimensions(rng)),
     "scores": scores,
     "indices": indices,
+    "threads": threads,
     "limits": limits,
 }
 JOBS = {"graph_memory": graph_memory, "audit_memory": audit_memory}

@@ -25,7 +25,7 @@ import gabriq
 from gabriq import metrics
 from peers import delaunay, nearest, triple_loop
 from shapes import SHAPES, labelled
-from timing import print_header, print_row, seconds
+from timing import Cost, cost_of, print_header, print_row
 
 Call = Callable[..., object]
 
@@ -112,24 +112,11 @@ ON_ONE_SHAPE = {
 }
 
 
-class Cost(NamedTuple):
-    seconds: float
-    mebibytes: float
-
-
-def _resident(field: str) -> float:
-    status = Path("/proc/self/status").read_text()
-    return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) / 1024
-
-
 def _measure_here(call: Call, X: Any, y: Any, results: Any) -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         call(X[:150], y[:150] % 5)  # Imports and compilation are not the call's.
         Path("rows.csv").unlink(missing_ok=True)
-        Path("/proc/self/clear_refs").write_text("5")
-        before = _resident("VmRSS")
-        elapsed = seconds(partial(call, X, y), patience=0.3, rest=0)
-        results.send(Cost(elapsed, _resident("VmHWM") - before))
+        results.send(cost_of(partial(call, X, y), patience=0.3))
 
 
 def measure(call: Call, X: Any, y: Any, limit: float) -> Cost | None:

@@ -1,9 +1,11 @@
 """Timing and reporting that the benchmark scripts share."""
 
 import os
+import re
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +24,23 @@ def seconds(
         call()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+class Cost(NamedTuple):
+    seconds: float
+    mebibytes: float
+
+
+def cost_of(call: Callable[[], object], *, patience: float = 1e-9) -> Cost:
+    """A call's time, and its peak memory beyond what is in use now. It needs Linux."""
+
+    def resident(field: str) -> float:
+        status = Path("/proc/self/status").read_text()
+        return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) / 1024
+
+    Path("/proc/self/clear_refs").write_text("5")
+    before = resident("VmRSS")
+    return Cost(seconds(call, patience=patience, rest=0), resident("VmHWM") - before)
 
 
 def print_header(*columns: str) -> None:

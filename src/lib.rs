@@ -38,6 +38,7 @@ mod ranks;
 mod rows;
 mod rule;
 mod search;
+mod sorting;
 mod space;
 mod support;
 

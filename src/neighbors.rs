@@ -1,10 +1,10 @@
 //! The Gabriel neighbours of new rows among fixed ones.
 
-use crate::assemble::sort_row;
 use crate::error::require;
 use crate::graph::fill_rows;
 use crate::memory::Meter;
 use crate::search::Searcher;
+use crate::sorting::sort_row;
 use crate::space::{Copies, Space};
 use crate::{Execution, GraphOptions, Matrix, Metric, Result};
 

@@ -4,8 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from gabriq._core import __version__
-from gabriq._graph import gabriel_graph
-from gabriq._quality import quality_samples, quality_score
 
 if TYPE_CHECKING:
     from gabriq import datasets, metrics, plot
@@ -17,6 +15,8 @@ if TYPE_CHECKING:
         SupportEdgeClassifier,
         quality_scorer,
     )
+    from gabriq._graph import gabriel_graph
+    from gabriq._quality import quality_samples, quality_score
     from gabriq._representations import compare_representations
     from gabriq._study import Study, correlation_study
 
@@ -40,7 +40,7 @@ __all__ = [
     "quality_scorer",
 ]
 
-# These need pandas, scikit-learn or matplotlib, so they load on first use.
+# Each loads on first use, with scipy, pandas or whatever else it needs.
 _MODULES = ("datasets", "metrics", "plot")
 _HOMES = {
     "Audit": "_audit",
@@ -52,6 +52,9 @@ _HOMES = {
     "compare_clusterings": "_clusterings",
     "compare_representations": "_representations",
     "correlation_study": "_study",
+    "gabriel_graph": "_graph",
+    "quality_samples": "_quality",
+    "quality_score": "_quality",
     "quality_scorer": "_estimators",
 }
 
@@ -61,7 +64,8 @@ if not TYPE_CHECKING:
         if name in _MODULES:
             return import_module(f"gabriq.{name}")
         if name in _HOMES:
-            return getattr(import_module(f"gabriq.{_HOMES[name]}"), name)
+            globals()[name] = getattr(import_module(f"gabriq.{_HOMES[name]}"), name)
+            return globals()[name]
         raise AttributeError(f"module 'gabriq' has no attribute {name!r}")
 
 

@@ -5,8 +5,6 @@ mod sparse;
 
 use std::sync::Mutex;
 
-pub(crate) use sparse::sort_row;
-
 use crate::edges::Edges;
 use crate::execution::{locked, vectorized};
 use crate::graph::fill_rows;

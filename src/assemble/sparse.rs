@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use crate::edges::Edges;
+use crate::execution::vectorized;
 use crate::graph::fill_rows;
-use crate::kernel::bits;
+use crate::sorting::sort_row;
 use crate::space::Copies;
 use crate::{Execution, Result};
 
@@ -18,7 +19,7 @@ pub(super) fn csr(
 ) -> Result<(Vec<usize>, Vec<u32>)> {
     let (indptr, mut indices) = scatter(batches, vertices, execution)?;
     fill_rows(&indptr, &mut indices, execution, |seen, _, row| {
-        sort_row(row, vertices.n_rows(), seen);
+        vectorized!(execution, _ => sort_row(row, vertices.n_rows(), seen));
     })?;
     Ok((indptr, indices))
 }
@@ -121,22 +122,4 @@ fn scatter(
         indptr,
         indices.into_iter().map(AtomicU32::into_inner).collect(),
     ))
-}
-
-/// Sorts distinct values below `n`; a full row goes through a bit set, in linear time.
-pub(crate) fn sort_row(row: &mut [u32], n: usize, seen: &mut Vec<u64>) {
-    if row.len() < 32.max(n / 512) {
-        return row.sort_unstable();
-    }
-    seen.resize(n.div_ceil(64), 0);
-    for &value in row.iter() {
-        seen[value as usize / 64] |= 1 << (value % 64);
-    }
-    let mut filled = 0;
-    for (index, word) in seen.iter_mut().enumerate() {
-        for bit in bits(std::mem::take(word)) {
-            row[filled] = (64 * index + bit) as u32;
-            filled += 1;
-        }
-    }
 }

@@ -55,9 +55,9 @@ pub fn quality_samples(
     let (space, copies) = arrange(x, options, execution)?;
     let tally = Tally::new(&compact(labels), &copies);
     let scores = if method == Method::Rank {
-        let (graph, lengths) = point_graph(&space, &copies, options, execution)?;
-        let weights = Weights::new(&graph, &lengths, &copies, execution)?;
-        drop(lengths);
+        let graph = point_graph(&space, &copies, options, execution)?;
+        let weights = Weights::in_space(&graph, &space, &copies, execution)?;
+
         Election::new(&weights, &tally, execution)?.scores(execution)?
     } else {
         let shares = Shares::new(method, &tally, &copies);
@@ -133,7 +133,7 @@ fn score_graph(
     let lengths = graph.lengths.as_deref().unwrap_or_default();
     let tally = Tally::new(&compact(labels), copies);
     let scores = if method == Method::Rank {
-        let weights = Weights::new(graph, lengths, copies, execution)?;
+        let weights = Weights::new(graph, |_, entry| lengths[entry], copies, execution)?;
         Election::new(&weights, &tally, execution)?.scores(execution)?
     } else {
         let shares = Shares::new(method, &tally, copies);

@@ -5,6 +5,7 @@ use super::share::{Sums, weight};
 use super::tally::{Tally, compact};
 use super::weights::{Weights, point_graph};
 use super::{Method, per_row};
+use crate::assemble::lengths;
 use crate::matrix::one_label_per_row;
 use crate::neighbors::reference_space;
 use crate::search::Searcher;
@@ -37,8 +38,9 @@ pub fn quality_samples_against(
     let searcher = Searcher::new(&space, &copies, options, execution);
 
     let scores = if method == Method::Rank {
-        let (graph, lengths) = point_graph(&space, &copies, options, execution)?;
-        let weights = Weights::new(&graph, &lengths, &copies, execution)?;
+        let graph = point_graph(&space, &copies, options, execution)?;
+        let lengths = lengths(&graph, execution, |i, j| space.scaled_distance(i, j))?;
+        let weights = Weights::new(&graph, |_, entry| lengths[entry], &copies, execution)?;
         let election = Election::new(&weights, &known, execution)?;
         searcher.attach(|ballot: &mut Ballot, query, points| {
             let distances: Vec<f64> = points

@@ -55,9 +55,9 @@ pub fn rank_votes(
         "n_classes must be from 1 to the number of rows, and no label may exceed it"
     );
     let (space, copies) = arrange(x, options, execution)?;
-    let (graph, lengths) = point_graph(&space, &copies, options, execution)?;
-    let weights = Weights::new(&graph, &lengths, &copies, execution)?;
-    drop((space, lengths));
+    let graph = point_graph(&space, &copies, options, execution)?;
+    let weights = Weights::in_space(&graph, &space, &copies, execution)?;
+    drop(space);
     let tally = Tally::new(labels, &copies);
     let dissenters = dissenters(&weights, &tally, n_classes, execution)?;
 

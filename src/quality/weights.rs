@@ -6,32 +6,30 @@
 
 use rayon::prelude::*;
 
-use crate::assemble::{assemble, lengths};
+use crate::assemble::assemble;
 use crate::execution::vectorized;
 use crate::graph::fill_rows;
 use crate::rule::TIE;
 use crate::search::Searcher;
+use crate::sorting::sort_by_length;
 use crate::space::{Copies, Space};
 use crate::{Execution, Graph, GraphOptions, Result};
 
-/// An edge in transit, its index, length, rank and weight, and a vote passed along it.
-const BYTES_PER_ENTRY: u64 = 2 + 4 + 8 + 4 + 8 + 16;
+/// An edge in transit, its index, rank and weight, and a vote passed along it.
+const BYTES_PER_ENTRY: u64 = 2 + 4 + 4 + 8 + 16;
 
 /// The fixed-point sum of a row's weights.
 pub(super) const ONE: u64 = 1 << 56;
 
-/// The graph on the distinct points, and the lengths of its entries in scaled units.
+/// The graph on the distinct points.
 pub(super) fn point_graph(
     space: &Space,
     copies: &Copies,
     options: &GraphOptions,
     execution: &Execution,
-) -> Result<(Graph, Vec<f64>)> {
+) -> Result<Graph> {
     let searcher = Searcher::new(space, copies, options, execution);
-    let graph = assemble(&searcher, &Copies::none(space.len()), BYTES_PER_ENTRY)?;
-    drop(searcher);
-    let lengths = lengths(&graph, execution, |i, j| space.scaled_distance(i, j))?;
-    Ok((graph, lengths))
+    assemble(&searcher, &Copies::none(space.len()), BYTES_PER_ENTRY)
 }
 
 pub(super) struct Weights<'a> {
@@ -44,9 +42,26 @@ pub(super) struct Weights<'a> {
 }
 
 impl<'a> Weights<'a> {
+    /// The weights on the [`point_graph`] of `space`.
+    pub fn in_space(
+        graph: &'a Graph,
+        space: &Space,
+        copies: &'a Copies,
+        execution: &Execution,
+    ) -> Result<Self> {
+        Self::new(
+            graph,
+            #[inline(always)]
+            |point, entry| space.scaled_distance(point, graph.indices[entry] as usize),
+            copies,
+            execution,
+        )
+    }
+
+    /// `length` takes a point and one of its entries.
     pub fn new(
         graph: &'a Graph,
-        lengths: &[f64],
+        length: impl Fn(usize, usize) -> f64 + Sync,
         copies: &'a Copies,
         execution: &Execution,
     ) -> Result<Self> {
@@ -58,22 +73,23 @@ impl<'a> Weights<'a> {
         };
         let reached =
             |point: usize, at: usize| weights.reached(point, graph.neighbors(point)[at] as usize);
-        let mut ranks = vec![0; lengths.len()];
+        let mut ranks = vec![0; graph.indices.len()];
         fill_rows(
             &graph.indptr,
             &mut ranks,
             execution,
-            |order, point, ranks| {
-                doubled_ranks(
-                    &lengths[graph.entries(point)],
-                    |at| reached(point, at),
-                    order,
-                    ranks,
-                );
+            |order: &mut Vec<_>, point, ranks| {
+                order.clear();
+                vectorized!(execution, _ => {
+                    for (at, entry) in graph.entries(point).enumerate() {
+                        order.push((length(point, entry) + 0.0, at));
+                    }
+                    doubled_ranks(order, |at| reached(point, at), ranks);
+                });
             },
         )?;
 
-        let mut raw = vec![0.0; lengths.len()];
+        let mut raw = vec![0.0; ranks.len()];
         fill_rows(&graph.indptr, &mut raw, execution, |(), point, raw| {
             vectorized!(execution, _ => {
                 for (product, entry) in raw.iter_mut().zip(graph.entries(point)) {
@@ -95,7 +111,8 @@ impl<'a> Weights<'a> {
     pub fn of_query(&self, points: &[u32], distances: &[f64], lengths: &[f64]) -> Vec<u64> {
         let size = |at: usize| self.copies.count(points[at] as usize) as u64;
         let mut ranks = vec![0; points.len()];
-        doubled_ranks(distances, size, &mut Vec::new(), &mut ranks);
+        let mut order: Vec<_> = distances.iter().copied().zip(0..).collect();
+        doubled_ranks(&mut order, size, &mut ranks);
         let weigh = |((&point, &distance), rank): ((&u32, &f64), u32)| {
             let point = point as usize;
             let behind = self.graph.entries(point).map(|entry| {
@@ -155,17 +172,11 @@ fn tied(a: f64, b: f64) -> bool {
     (a - b).abs() <= TIE * a.min(b)
 }
 
-/// Twice the rank of each length, which keeps the mean of a tie whole. Each length stands
-/// for `size` rows.
-fn doubled_ranks(
-    lengths: &[f64],
-    size: impl Fn(usize) -> u64,
-    order: &mut Vec<(f64, usize)>,
-    ranks: &mut [u32],
-) {
-    order.clear();
-    order.extend(lengths.iter().map(|length| length + 0.0).zip(0..));
-    order.sort_unstable_by_key(|&(length, _)| length.to_bits());
+/// Twice the rank of each length, which keeps the mean of a tie whole. Each length comes with
+/// its place in `ranks`, and stands for `size` rows.
+#[inline(always)]
+fn doubled_ranks(order: &mut [(f64, usize)], size: impl Fn(usize) -> u64, ranks: &mut [u32]) {
+    sort_by_length(order);
     let mut nearer = 0;
     for tie in order.chunk_by(|a, b| tied(a.0, b.0)) {
         let size: u64 = tie.iter().map(|&(_, at)| size(at)).sum();

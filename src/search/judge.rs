@@ -12,6 +12,7 @@ use super::bounded::Nearest;
 use super::shortlist::Shortlist;
 use crate::kernel::{Lanes, bits, differences, low_bits, squared_distance, transpose};
 use crate::rule::{TIE, UNDERFLOW};
+use crate::sorting::{presort, sort_by_length};
 use crate::space::Space;
 
 /// A squared distance within this factor of the last one wanted is tied with it.
@@ -55,8 +56,7 @@ impl Judge {
             self.list
                 .extend(others.map(|other| (space.squared(point, other as usize), other)));
         }
-        self.list
-            .sort_unstable_by_key(|&(squared, _)| squared.to_bits());
+        sort_by_length(&mut self.list);
         // A query may be a copy of a point, which does not count towards `k`.
         let has_copy = point >= space.len()
             && self
@@ -98,6 +98,7 @@ impl Judge {
             self.survivors
                 .extend(bits(alive).map(|lane| self.list[first + lane].1));
         }
+        presort(&mut self.survivors, |&other| other);
         self.survivors.sort_unstable();
     }
 

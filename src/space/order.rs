@@ -4,9 +4,12 @@
 //! a k-d tree. Both searches lean on it: the tree needs no pointers, and neighbouring
 //! columns of a distance tile behave alike.
 
+use std::cmp::Ordering;
+
 use rayon::prelude::*;
 
 use crate::rows::Rows;
+use crate::sorting::{SHORT, presort};
 use crate::{Execution, Result};
 
 /// Cells of this many points are not split.
@@ -61,9 +64,24 @@ impl Splitter<'_> {
             (key, floor) = (0, self.load_keys(cell, moments));
         }
         let middle = cell.len().next_power_of_two() / 2;
-        cell.select_nth_unstable_by(middle, |a, b| {
-            a.keys[key % KEYS].total_cmp(&b.keys[key % KEYS])
-        });
+        let value = |entry: &Entry| entry.keys[key % KEYS];
+        if cell.len() <= SHORT / 2 {
+            let (low, high) =
+                cell.iter()
+                    .map(value)
+                    .fold((f32::MAX, f32::MIN), |(low, high), value| {
+                        (
+                            if value < low { value } else { low },
+                            if value > high { value } else { high },
+                        )
+                    });
+            let scale = 1e7 / (high - low);
+            presort(cell, |entry| ((value(entry) - low) * scale) as u32);
+        } else {
+            cell.select_nth_unstable_by(middle, |a, b| {
+                value(a).partial_cmp(&value(b)).unwrap_or(Ordering::Equal)
+            });
+        }
         let (low, high) = cell.split_at_mut(middle);
         if middle >= PARALLEL_CELL {
             rayon::join(

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use fearless_simd::{f64x8, i32x8, i32x16, prelude::*};
+use fearless_simd::{f64x8, i32x8, prelude::*};
 
-use super::{FANOUT, Tree};
+use super::{Column, FANOUT, Tree};
 use crate::execution::vectorized;
-use crate::kernel::{Lanes, bits, differences, transpose};
+use crate::kernel::{Lanes, bits, transpose};
 use crate::rule::UNDERFLOW;
 use crate::search::Searcher;
 use crate::search::bounded::Nearest;
@@ -26,9 +26,12 @@ const FAR: i32 = i32::MAX - KEY_MARGIN;
 /// The longest sorted column that a key is inserted into.
 const DEPTH: usize = 32;
 
+/// After so many nodes, the bounds move too little to repay ordering the leaves.
+const SETTLED: usize = 32;
+
 #[derive(Default)]
 pub(in crate::search) struct Scratch {
-    origins: Vec<Lanes<[f64; FANOUT]>>,
+    origins: Vec<Column>,
     /// Nodes to visit, the nearest last, each with its level and its keys.
     pending: Vec<(usize, usize, Keys)>,
     /// The points that came within some lane's bound.
@@ -114,18 +117,13 @@ impl Scratch {
         for &(other, keys) in &self.hits {
             let within = i32x8::load_array(simd, keys).simd_le(bounds).to_bitmask();
             for lane in bits(within) {
-                if lane < lists.len() && other != start + lane {
-                    lists[lane].offer(keys[lane] as u32, other);
+                let origin = lane / 2 + lane % 2 * 4;
+                if origin < lists.len() && other != start + origin {
+                    lists[origin].offer(keys[lane] as u32, other);
                 }
             }
         }
     }
-}
-
-#[inline(always)]
-fn keys_of<S: Simd>(squared: f64x8<S>) -> i32x8<S> {
-    let (first, second) = squared.bitcast::<i32x16<S>>().split();
-    first.unzip_high(second)
 }
 
 impl Tree<'_> {
@@ -161,10 +159,25 @@ impl Tree<'_> {
                 continue;
             }
             opened += 1;
+            let columns = self.boxes::<D>(level, node).columns;
             let keys = if level == 0 {
-                self.to_points::<S, D>(simd, origins, node)
+                keys_to(
+                    simd,
+                    origins,
+                    columns.as_chunks().0,
+                    #[inline(always)]
+                    |origins, [values], lane| origins - values.0[lane],
+                )
             } else {
-                self.to_boxes::<S, D>(simd, origins, level, node)
+                keys_to(
+                    simd,
+                    origins,
+                    columns.as_chunks().0,
+                    #[inline(always)]
+                    |origins, [low, high], lane| {
+                        origins.max(low.0[lane]).min(high.0[lane]) - origins
+                    },
+                )
             };
             let mut reached = 0;
             for (lane, keys) in keys.iter().enumerate() {
@@ -178,6 +191,10 @@ impl Tree<'_> {
                     hits.push((node * FANOUT + lane, keys[lane % FANOUT].to_array()));
                 }
                 bounds = leaders.bounds(simd);
+            } else if level == 1 && opened > SETTLED {
+                for lane in bits(reached) {
+                    pending.push((0, node * FANOUT + lane, keys[lane % FANOUT].to_array()));
+                }
             } else {
                 for lane in farthest_first(simd, &keys, reached) {
                     pending.push((level - 1, node * FANOUT + lane, keys[lane].to_array()));
@@ -186,55 +203,36 @@ impl Tree<'_> {
         }
         opened
     }
+}
 
-    /// The keys from the origins to each point of a leaf.
-    #[inline(always)]
-    fn to_points<S: Simd, const D: usize>(
-        &self,
-        simd: S,
-        origins: &[Lanes<[f64; FANOUT]>],
-        leaf: usize,
-    ) -> [i32x8<S>; FANOUT] {
-        let mut keys = [i32x8::splat(simd, 0); FANOUT];
-        for (half, keys) in keys.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-            let mut rows = [&[][..]; 4];
-            for (at, row) in rows.iter_mut().enumerate() {
-                *row = self.row::<D>((leaf * FANOUT + 4 * half + at).min(self.points.len() - 1));
-            }
-            for (keys, squared) in keys.iter_mut().zip(differences(simd, rows, origins)) {
-                *keys = keys_of(squared);
+/// The keys from the origins to each child of a node, given the `gap` in one coordinate.
+#[inline(always)]
+fn keys_to<S: Simd, const SIDES: usize>(
+    simd: S,
+    origins: &[Column],
+    node: &[[Column; SIDES]],
+    gap: impl Fn(f64x8<S>, &[Column; SIDES], usize) -> f64x8<S>,
+) -> [i32x8<S>; FANOUT] {
+    let mut keys = [i32x8::splat(simd, 0); FANOUT];
+    for (half, keys) in keys.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+        let mut sums = [f64x8::splat(simd, 0.0); 4];
+        for (origins, sides) in origins.iter().zip(node) {
+            for (at, sum) in sums.iter_mut().enumerate() {
+                let gap = gap(
+                    f64x8::load_array_ref(simd, &origins.0),
+                    sides,
+                    4 * half + at,
+                );
+                *sum = gap.mul_add(gap, *sum);
             }
         }
-        keys
-    }
-
-    /// The keys from the origins to each box of a node.
-    #[inline(always)]
-    fn to_boxes<S: Simd, const D: usize>(
-        &self,
-        simd: S,
-        origins: &[Lanes<[f64; FANOUT]>],
-        level: usize,
-        node: usize,
-    ) -> [i32x8<S>; FANOUT] {
-        let sides = self.boxes::<D>(level, node).columns.as_chunks::<2>().0;
-        let mut keys = [i32x8::splat(simd, 0); FANOUT];
-        for (half, keys) in keys.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-            let mut sums = [f64x8::splat(simd, 0.0); 4];
-            for (origins, [low, high]) in origins.iter().zip(sides) {
-                let origins = f64x8::load_array_ref(simd, &origins.0);
-                for (at, sum) in sums.iter_mut().enumerate() {
-                    let gap =
-                        origins.max(low.0[4 * half + at]).min(high.0[4 * half + at]) - origins;
-                    *sum = gap.mul_add(gap, *sum);
-                }
-            }
-            for (keys, squared) in keys.iter_mut().zip(sums) {
-                *keys = keys_of(squared);
-            }
+        for (keys, squared) in keys.iter_mut().zip(sums) {
+            // Lanes from the two halves alternate, which takes no shuffle.
+            let (first, second) = squared.to_bits().split();
+            *keys = (first >> 32 | second & (u64::MAX << 32)).bitcast();
         }
-        keys
     }
+    keys
 }
 
 /// The `reached` children, by falling distance from the origins.

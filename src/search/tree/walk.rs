@@ -73,7 +73,7 @@ impl<'a> Walk<'a> {
         let tree = self.tree;
         // The squared distance from each point of the last group to its farthest near witness.
 
-        let mut spans = [0.0; GROUP];
+        let mut spans = [0.0f64; GROUP];
         let second = (points.start + 1).min(tree.points.len() - 1);
         spans.fill(squared_distance(
             tree.row::<D>(points.start),
@@ -81,7 +81,9 @@ impl<'a> Walk<'a> {
         ));
         for start in points.clone().step_by(GROUP) {
             let group = start..points.end.min(start + GROUP);
-            let reach = REACH * *spans.select_nth_unstable_by(GROUP / 2, f64::total_cmp).1;
+            // The mean of the bits is about the geometric mean, on which an outlier has little hold.
+            let mean_bits = spans.iter().map(|span| span.to_bits() / GROUP as u64).sum();
+            let reach = REACH * f64::from_bits(mean_bits);
             self.tests += self.patch.gather::<S, D>(simd, tree, group.clone(), reach);
             for (place, point) in group.enumerate() {
                 let origin = tree.row::<D>(point);
