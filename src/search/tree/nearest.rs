@@ -179,6 +179,13 @@ impl Tree<'_> {
                     },
                 )
             };
+            let mut least = keys[0];
+            for &keys in &keys[1..] {
+                least = least.min(keys);
+            }
+            if least.simd_gt(bounds).all_true() {
+                continue;
+            }
             let mut reached = 0;
             for (lane, keys) in keys.iter().enumerate() {
                 reached |= u64::from(!keys.simd_gt(bounds).all_true()) << lane;
