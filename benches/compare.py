@@ -47,6 +47,7 @@ def few_dimensions(rng: Generator) -> Iterator[Race]:
     yield "clustered", clustered(rng, 1_000_000, 2), planar
     yield "Gaussian", rng.normal(size=(200_000, 2)), c_library | pysal
     yield "clustered", clustered(rng, 50_000, 2), c_library | pysal
+    yield "clustered", clustered(rng, 200_000, 2), c_library
     yield "Gaussian", rng.normal(size=(100_000, 3)), qhull | c_library
     yield "Gaussian", rng.normal(size=(20_000, 4)), qhull | c_library
 

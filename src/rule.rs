@@ -40,6 +40,11 @@ impl Rule {
         self.exponent == 1.0
     }
 
+    /// Whether only points strictly inside the ball block.
+    pub fn is_open_ball(&self) -> bool {
+        self.is_ball() && !self.closed
+    }
+
     /// The signed band: a point is in the ball when `sum(t) + band * sum(|t|)` is negative.
     #[inline(always)]
     pub fn band(&self) -> f64 {

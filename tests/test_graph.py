@@ -244,3 +244,14 @@ def test_a_list_of_ties_as_long_as_the_data_is_judged_exactly(search):
     whole, bounded = gabriel_graph(X), gabriel_graph(X, max_neighbors=3)
     assert 0 < whole[[0]].nnz < 700
     assert_array_equal(bounded[[0]].toarray(), whole[[0]].toarray())
+
+
+@pytest.mark.parametrize("n_values", [2, 3])
+def test_columns_of_few_values_get_the_graph_of_a_full_search(n_values, force):
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(400, 12)) * rng.normal(size=12)
+    X[:, -1] = rng.integers(n_values, size=400)
+    found = gabriel_graph(X)
+    assert (found.nnz == 400 * 399) == (n_values == 2)
+    force(search="tiles")
+    assert_array_equal(found.toarray(), gabriel_graph(X).toarray())

@@ -1,6 +1,7 @@
 //! Finding the edges: the choice of search, and what both searches share.
 
 mod bounded;
+mod cube;
 mod given;
 mod judge;
 mod plan;
@@ -87,6 +88,10 @@ impl<'a> Searcher<'a> {
                 &given,
                 sink,
             );
+        }
+        let is_plain = self.rule.is_open_ball() && self.max_neighbors.is_none();
+        if is_plain && self.execution.search == Search::Auto && cube::has_only_corners(self.space) {
+            return cube::edges(self.space.len(), self.execution, sink);
         }
         let tiles = || Tiles::new(self.space, self.execution);
         match (self.chosen_tree(), self.max_neighbors) {

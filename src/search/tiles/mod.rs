@@ -104,7 +104,7 @@ impl<'a> Tiles<'a> {
             tiles: self,
             rule,
             lens_reach: rule.reach() as f32,
-            quantum: if rule.is_ball() && rule.band() > 0.0 {
+            quantum: if rule.is_open_ball() {
                 self.estimates.quantum()
             } else {
                 0.0
