@@ -35,7 +35,12 @@ fn floats(rows: &[Vec<i64>]) -> Vec<f64> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 96,
+        rng_seed: RngSeed::Fixed(0),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn every_search_matches_the_definition_in_any_units(
@@ -58,7 +63,9 @@ proptest! {
         let reversed = Matrix::new(&reversed_values, rows[0].len())?;
         let graph = gabriel_graph(x, &options, &execution)?;
         for method in [Method::Rank, Method::Exp, Method::Count] {
-            let mut scores = pool.install(|| quality_samples(reversed, &reversed_labels, method, &options, &execution))?;
+            let mut scores = pool.install(|| {
+                quality_samples(reversed, &reversed_labels, method, &options, &execution)
+            })?;
             scores.reverse();
             prop_assert!(scores.iter().all(|score| (0.0..=1.0).contains(score)));
             prop_assert_eq!(scores, quality_samples_on(&graph, &labels, method, &execution)?);
@@ -71,8 +78,9 @@ proptest! {
         let (values, dimension) = (floats(&rows), rows[0].len());
         let (known, new) = values.split_at(values.len() - dimension);
         let expected = common::neighbors(&rows, &options).pop().unwrap();
+        let (known, new) = (Matrix::new(known, dimension)?, Matrix::new(new, dimension)?);
         for execution in common::executions() {
-            let found = gabriel_neighbors(Matrix::new(new, dimension)?, Matrix::new(known, dimension)?, &options, &execution)?;
+            let found = gabriel_neighbors(new, known, &options, &execution)?;
             prop_assert_eq!(&found.indices, &expected);
         }
     }

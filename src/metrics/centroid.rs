@@ -194,12 +194,15 @@ impl Centroids {
         execution: &Execution,
     ) -> Result<Vec<f64>> {
         let d = x.n_columns();
-        let parts = with_values!(x, values => fold_rows(values, d, clusters, execution, || vec![Precise(0.0, 0.0); clusters.sizes.len()], |sums, rows, labels| {
-            vectorized!(execution, simd => for (row, &label) in rows.chunks_exact(d).zip(labels) {
-                let squared = self.squared_distance(simd, row, label as usize);
-                sums[label as usize] = sums[label as usize].plus(measure(squared));
-            });
-        }))?;
+        let blank = || vec![Precise(0.0, 0.0); clusters.sizes.len()];
+        let parts = with_values!(x, values => {
+            fold_rows(values, d, clusters, execution, blank, |sums, rows, labels| {
+                vectorized!(execution, simd => for (row, &label) in rows.chunks_exact(d).zip(labels) {
+                    let squared = self.squared_distance(simd, row, label as usize);
+                    sums[label as usize] = sums[label as usize].plus(measure(squared));
+                });
+            })
+        })?;
         let total = |cluster: usize| {
             parts
                 .iter()
@@ -238,9 +241,12 @@ fn column_sums(
             0.0f64,
         )
     };
-    let parts = with_values!(x, values => fold_rows(values, d, clusters, execution, blank, |(sums, largest), rows, labels| {
-        *largest = largest.max(vectorized!(execution, simd => add_rows(simd, rows, d, labels, scale, sums)));
-    }))?;
+    let parts = with_values!(x, values => {
+        fold_rows(values, d, clusters, execution, blank, |(sums, largest), rows, labels| {
+            let found = vectorized!(execution, simd => add_rows(simd, rows, d, labels, scale, sums));
+            *largest = largest.max(found);
+        })
+    })?;
     let total = parts.into_iter().reduce(|(sums, largest), (more, other)| {
         (
             sums.into_iter()

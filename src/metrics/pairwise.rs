@@ -128,16 +128,22 @@ impl<'a> Sorted<'a> {
         while start < n {
             let slab = self.slab(start);
             let end = slab.last().map_or(n, |block| block.rows.end);
-            let chunks = means[start..].par_chunks_mut(CHUNK).enumerate().map(|(index, means)| {
-                let first = start + index * CHUNK;
-                progress.advance(means.len() * (end - start))?;
-                Ok(vectorized!(execution, simd => self.meet(simd, &slab, first..first + means.len(), #[inline(always)] |row, last_row, sum| {
-                    // The slab's own rows meet it from both sides, so one side is enough.
-                    if row >= end {
-                        hear(&mut means[row - first], row, last_row, sum);
-                    }
-                })))
-            });
+            let chunks = means[start..]
+                .par_chunks_mut(CHUNK)
+                .enumerate()
+                .map(|(index, means)| {
+                    let first = start + index * CHUNK;
+                    progress.advance(means.len() * (end - start))?;
+                    let rows = first..first + means.len();
+                    Ok(vectorized!(execution, simd => {
+                        self.meet(simd, &slab, rows, #[inline(always)] |row, last_row, sum| {
+                            // The slab's own rows meet it from both sides, so one side is enough.
+                            if row >= end {
+                                hear(&mut means[row - first], row, last_row, sum);
+                            }
+                        })
+                    }))
+                });
             for (last_row, sums) in chunks.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
                 for (block, sums) in slab.iter().zip(sums) {
                     for (row, sum) in block.rows.clone().zip(sums.0) {

@@ -138,7 +138,9 @@ impl<'a> Tree<'a> {
         (0..n.div_ceil(task)).into_par_iter().try_for_each(|index| {
             let (mut walk, mut edges) = (Walk::new(self, rule, execution), Edges::default());
             let points = index * task..n.min((index + 1) * task);
-            with_dimension!(self, D => vectorized!(execution, simd => walk.edges::<_, D>(simd, points, &mut edges)));
+            with_dimension!(self, D => vectorized!(execution, simd => {
+                walk.edges::<_, D>(simd, points, &mut edges)
+            }));
             progress.advance(1)?;
             sink(edges)
         })
@@ -185,7 +187,9 @@ impl<'a> Tree<'a> {
             let budget = FANOUT * cycles / (70 + 16 * d);
             let tests = starts.map(|start| {
                 let (points, scratch) = (start..start + FANOUT, &mut nearest::Scratch::default());
-                vectorized!(execution, simd => self.nearest::<_, 0>(simd, points, k, 2 * budget, scratch))
+                vectorized!(execution, simd => {
+                    self.nearest::<_, 0>(simd, points, k, 2 * budget, scratch)
+                })
             });
             (budget, tests.sum())
         } else {
@@ -193,7 +197,8 @@ impl<'a> Tree<'a> {
             let tests = starts.map(|start| {
                 let mut walk = Walk::new(self, rule, execution);
                 walk.budget = budget + budget / 2;
-                vectorized!(execution, simd => walk.edges::<_, 0>(simd, start..start + RUN, &mut Edges::default()));
+                let (points, edges) = (start..start + RUN, &mut Edges::default());
+                vectorized!(execution, simd => walk.edges::<_, 0>(simd, points, edges));
                 walk.tests
             });
             (budget, tests.sum())
