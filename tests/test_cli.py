@@ -187,3 +187,15 @@ def test_a_label_that_the_terminal_cannot_show_is_escaped():
     result = CliRunner(charset="cp1252").invoke(main, "audit animals.csv --label kind")
     assert result.exit_code == 0
     assert r"\u0141o\u015b" in result.output
+
+
+def test_suspects_are_shown_under_the_files_own_ids():
+    X, y = make_blobs(90, centers=[[0, 0], [20, 0], [0, 20]], random_state=0)
+    y[7] = (y[7] + 1) % 3
+    ids = [f"{number:04}" for number in range(500, 590)]
+    table = pd.DataFrame(X, columns=["a", "b"]).assign(id=ids, kind=y)
+    table.to_csv("named.csv", index=False)
+    result = run("audit named.csv --label kind --report named.html --out rows.csv")
+    assert "\n0507 " in result.stdout
+    assert "0507" in Path("named.html").read_text("utf-8")
+    assert pd.read_csv("rows.csv").query("suspect")["row"].tolist() == [7]

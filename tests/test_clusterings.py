@@ -147,6 +147,7 @@ def test_rows_without_a_class_are_clustered_but_not_compared():
     [
         ({"X": X * np.nan}, "NaN at row 0, column 0"),
         ({"X": pd.DataFrame(X), "y": pd.Series(Y)[::-1]}, "different orders"),
+        ({"X": pd.DataFrame({"kind": Y}), "clusterers": "kind"}, "y='kind'"),
         ({"y": X[:, 0]}, "not classes"),
         ({"y": Y[1:]}, "y has 299 labels"),
         ({"y": Y * 0}, "1 class"),
@@ -173,7 +174,7 @@ def test_command_prepares_a_raw_table_and_writes_its_rows(tmp_path):
     assert [row["clusterer"] for row in json.loads(result.stdout)] == NAMES[:3]
     written = pd.read_csv(tmp_path / "out.csv")
     assert metrics.adjusted_rand_score(Y, written["cluster_kmeans"]) == 1
-    other = CliRunner().invoke(main, [*command, "-k2", "--ignore=b"])
+    other = CliRunner().invoke(main, [*command, "-k2", "--ignore=b", "--method=kmeans"])
     assert "kmeans: k=2" in other.stdout
     assert "'b'" in result.stderr
     assert "'b'" not in other.stderr

@@ -66,6 +66,7 @@ def quoted(name: Any) -> str:
 
 def listed(names: list[Any], noun: str, limit: int = 6) -> str:
     """As in "column 'a'" or "columns 'a', 'b' and 5 more"."""
+    limit += len(names) == limit + 1  # Naming one more is as short as counting it.
     shown = ", ".join(map(quoted, names[:limit]))
     rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return f"{noun}{'s' * (len(names) > 1)} {shown}{rest}"

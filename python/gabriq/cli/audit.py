@@ -1,6 +1,7 @@
 """``gabriq audit``."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,7 +47,8 @@ def audit(
 ) -> None:
     """Find wrong labels and overlapping classes in a table.
 
-    Rows are numbered from 0, not counting the header.
+    Rows are numbered from 0, not counting the header. If the table has a column of
+    IDs, the summary and the report name rows by it.
 
     \b
     gabriq audit plants.csv --label species --out rows.csv --report report.html
@@ -80,14 +82,31 @@ def audit(
     result = _audit.audit(frame.drop(columns=ignored), labels, n_jobs=n_jobs)
     if out:
         table.write(out, _findings(result))
+    shown, id_column = _named_by_id(result, table)
     if report:
-        result.to_html(report)
+        shown.to_html(report)
     for path in filter(None, (out, report)):
         click.echo(f"Wrote {path}", err=True)
-    click.echo(_as_json(result) if as_json else result)
-    if not (as_json or out):
+    click.echo(_as_json(result) if as_json else shown)
+    if id_column is not None and not as_json:
+        click.echo(f"Rows are named by column {id_column!r}.", err=True)
+    elif not (as_json or out):
         hint = "--out FILE writes each beside its findings"
         click.echo(f"Rows count from 0, below the header; {hint}.", err=True)
+
+
+def _named_by_id(result: "Audit", table: "Table") -> tuple["Audit", str | None]:
+    """The result with rows named as the file names them, if it has a column of IDs."""
+    from gabriq._prepare.columns import is_id_name
+
+    ids = (c for name, c in table.frame.items() if is_id_name(name))
+    column = next((c for c in ids if c.is_unique and c.notna().all()), None)
+    if column is None:
+        return result, None
+    names = table.original()[column.name].tolist()
+    neighbors = result.rows["neighbors"].map(lambda near: tuple(names[r] for r in near))
+    rows = result.rows.assign(neighbors=neighbors).set_axis(names)
+    return replace(result, rows=rows), str(column.name)
 
 
 def _load_example(name: str) -> "Table":

@@ -6,6 +6,11 @@ import click
 
 from gabriq.cli import experiments, options
 
+_LEGEND = (
+    "Higher is better, except for davies_bouldin. Quality also rises as clusters\n"
+    "merge or rows become noise, so it cannot choose a clustering alone."
+)
+
 
 @click.command()
 @click.argument("file", type=options.INPUT_FILE)
@@ -70,10 +75,10 @@ def clusters(
     if as_json:
         click.echo(scores.reset_index().to_json(orient="records", indent=2))
     else:
-        numbers = scores.drop(columns=["settings", "note"]).astype(float).T
+        numbers = scores.drop(columns=["settings", "note"]).astype(float)
         cells = numbers.map("{:.3f}".format).where(numbers.notna(), "-")
-        cells.loc["clusters"] = cells.loc["clusters"].str.removesuffix(".000")
-        click.echo(cells.rename_axis(columns=None).to_string() + "\n")
+        cells["clusters"] = cells["clusters"].str.removesuffix(".000")
+        click.echo(f"{cells.rename_axis(None).T.to_string()}\n\n{_LEGEND}\n")
         for name, remarks in scores[["settings", "note"]].iterrows():
             click.echo(f"{name}: {'; '.join(filter(None, remarks))}")
     if labels.empty:
