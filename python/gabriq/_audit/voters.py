@@ -81,9 +81,8 @@ def collect_ballots(
 def _compact(votes: Votes) -> "csr_array[Any]":
     """``votes.shares`` in half the memory, since three are held at once."""
     n, width = votes.classes.shape
-    starts = np.arange(
-        0, n * width + 1, width, dtype=np.min_scalar_type(-n * width - 1)
-    )
+    index_type: Any = np.int32 if n * width < 2**31 else np.int64
+    starts = np.arange(0, n * width + 1, width, dtype=index_type)
     arrays = (
         votes.top_shares.astype(np.float32).ravel(),
         votes.classes.view(np.int32).ravel(),

@@ -82,7 +82,9 @@ def audit(
     result = _audit.audit(frame.drop(columns=ignored), labels, n_jobs=n_jobs)
     if out:
         table.write(out, _findings(result))
-    shown, id_column = _named_by_id(result, table)
+    shown, id_column = result, None
+    if report or not as_json:  # JSON keeps the row numbers.
+        shown, id_column = _named_by_id(result, table)
     if report:
         shown.to_html(report)
     for path in filter(None, (out, report)):

@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use super::{BLOCK, PANEL};
 use crate::kernel::{Lanes, differences, products, squared_distance, transpose};
 use crate::matrix::scale_to;
+use crate::search::shortlist::Shortlist;
 use crate::space::{Points, Space};
 
 /// The largest relative error of one rounding.
@@ -117,6 +118,12 @@ impl<'a> Estimates<'a> {
     #[inline(always)]
     pub fn widened(&self, point: usize, estimate: f32) -> f32 {
         (estimate + self.relative * estimate + self.slack[point]).min(f32::MAX)
+    }
+
+    /// Trims `point`'s list to its wanted points and their ties, and returns the bits of the
+    /// largest estimate that it still takes.
+    pub fn trim(&self, point: usize, list: &mut Shortlist) -> Option<u32> {
+        list.trim(|last| self.widened(point, f32::from_bits(last)).to_bits())
     }
 
     /// For each block, a distance from its first point that holds the others. It is infinite

@@ -24,7 +24,7 @@ impl Lists {
     /// Trims lists of estimates to their wanted points and ties.
     pub(super) fn new(lists: Vec<Shortlist>, estimates: &Estimates) -> Self {
         let lists = lists.into_par_iter().enumerate().map(|(point, mut list)| {
-            list.trim(|last| estimates.widened(point, f32::from_bits(last)).to_bits());
+            estimates.trim(point, &mut list);
             let least = list
                 .iter()
                 .map(|(key, _)| key)

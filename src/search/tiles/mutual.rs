@@ -13,7 +13,6 @@ use super::lists::Lists;
 use super::{BLOCK, PANEL};
 use crate::execution::{locked, vectorized};
 use crate::kernel::{bits, squared_distance};
-
 use crate::search::shortlist::Shortlist;
 use crate::space::{Points, Space};
 use crate::{Execution, Result};
@@ -196,23 +195,15 @@ impl<'a> Mutual<'a> {
                 {
                     let list = &mut lists[point - group * self.group_size];
                     list.offer(key, other);
-                    if list.is_full() {
-                        self.trim(point, list);
+                    if list.is_full()
+                        && let Some(bound) = self.estimates.trim(point, list)
+                    {
+                        self.bounds[point].store(bound, Relaxed);
                     }
                 }
             }
         }
         scratch.offers.clear();
-    }
-
-    fn trim(&self, point: usize, list: &mut Shortlist) {
-        if let Some(bound) = list.trim(|last| {
-            self.estimates
-                .widened(point, f32::from_bits(last))
-                .to_bits()
-        }) {
-            self.bounds[point].store(bound, Relaxed);
-        }
     }
 }
 
