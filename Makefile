@@ -19,6 +19,7 @@ lint: .venv/.package .venv/.test .venv/.lint
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy --strict
 	$(BIN)/python -m mypy.stubtest gabriq._core
 

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from gabriq import quality_samples
-from gabriq._distributed import blocks, graph, nearest, silhouette, survey
-from gabriq._options import graph_options
-from gabriq._quality import RANK_NEIGHBORS as K
+from gabriq._graph.dask import blocks, graph, nearest, silhouette, survey
+from gabriq._graph.quality import RANK_NEIGHBORS as K
+from gabriq._inputs.options import graph_options
 from timing import print_header, print_row, seconds
 
 ROWS, COLUMNS, WORKERS, CLUSTERS = 10_000_000, 384, 100, 10

@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.datasets import make_circles, make_moons
 
 from gabriq import compare_clusterings
-from gabriq._clusterings.builtin import NAMES
+from gabriq._experiments.clusterings.builtin import NAMES
 from gabriq._prepare import prepare
 
 

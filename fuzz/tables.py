@@ -20,8 +20,8 @@ import numpy as np
 import pandas as pd
 
 import gabriq
+from gabriq._files import read_table
 from gabriq._prepare import prepare
-from gabriq._tables import read_table
 
 PACKAGE = Path(gabriq.__file__).parent
 TOKENS = [

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from gabriq import compare_clusterings, gabriel_graph, quality_score
-from gabriq._clusterings import builtin
+from gabriq._experiments.clusterings import builtin
 from gabriq.cli import main
 
 X, Y = make_blobs(300, centers=[[0, 0], [9, 0], [0, 9], [9, 9]], random_state=0)

@@ -126,7 +126,7 @@ def test_unknown_chunk_sizes_are_found_and_left_unknown():
 
 
 def test_work_is_split_to_fit_small_blocks(monkeypatch):
-    from gabriq._distributed import blocks
+    from gabriq._graph.dask import blocks
 
     monkeypatch.setattr(blocks, "SMALL_BYTES", 1)
     X = np.random.default_rng(0).normal(size=(90, 12)).astype(np.float32)
@@ -150,7 +150,7 @@ def test_work_is_split_to_fit_small_blocks(monkeypatch):
     "score", [partial(quality_samples, max_neighbors=2), metrics.silhouette_samples]
 )
 def test_only_a_few_blocks_are_in_memory_at_once(monkeypatch, score):
-    from gabriq._distributed import blocks
+    from gabriq._graph.dask import blocks
 
     monkeypatch.setattr(blocks, "SMALL_BYTES", 1)
     narrow = np.random.default_rng(0).integers(1000, size=(16 * 32, 4)) * 1.0
@@ -161,7 +161,7 @@ def test_only_a_few_blocks_are_in_memory_at_once(monkeypatch, score):
 
 
 def test_blocks_are_bounded_as_floats_not_as_stored():
-    from gabriq._distributed.blocks import check_array
+    from gabriq._graph.dask.blocks import check_array
 
     pixels = da.ones((4096, 64), dtype=np.uint8, chunks=-1)
     with dask.config.set({"array.chunk-size": "512 KiB"}):
@@ -170,7 +170,7 @@ def test_blocks_are_bounded_as_floats_not_as_stored():
 
 
 def test_tasks_take_arrays_that_are_misaligned_as_the_network_leaves_them():
-    from gabriq._distributed import nearest, silhouette
+    from gabriq._graph.dask import nearest, silhouette
 
     def received(array):
         buffer = np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1)
@@ -190,7 +190,7 @@ def test_tasks_take_arrays_that_are_misaligned_as_the_network_leaves_them():
 
 
 def test_task_graphs_grow_with_the_blocks_not_their_pairs(monkeypatch):
-    from gabriq._distributed import blocks
+    from gabriq._graph.dask import blocks
 
     monkeypatch.setattr(blocks, "_LARGEST_SHARE", 0)
     sizes = []
@@ -294,7 +294,7 @@ def test_dask_is_not_imported_for_other_arrays():
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "gabriq._distributed", raising=False)
+    monkeypatch.delitem(sys.modules, "gabriq._graph.dask", raising=False)
     monkeypatch.delitem(vars(gabriq), "_distributed", raising=False)
     for score in (quality_samples, metrics.silhouette_score):
         with pytest.raises(ImportError, match=r'pip install "\.\[dask\]"'):

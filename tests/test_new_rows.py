@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 
 import reference
 from gabriq import _core, quality_samples
-from gabriq._graph import gabriel_neighbors
+from gabriq._graph.build import gabriel_neighbors
 
 
 def split(kind):

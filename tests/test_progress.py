@@ -3,7 +3,8 @@ import sys
 import numpy as np
 import pytest
 
-from gabriq import _progress, metrics, quality_samples
+from gabriq import metrics, quality_samples
+from gabriq._graph import progress as _progress
 
 X = np.random.default_rng(0).normal(size=(9000, 24))
 Y = X[:, 0] > 0

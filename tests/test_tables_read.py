@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from gabriq._tables import read_table
+from gabriq._files import read_table
 
 CLEAN = "size,count,kind\n1.5,2,Käfer\n-0.25,3,Bär\n4.0,5,Käfer\n"
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")

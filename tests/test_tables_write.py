@@ -4,7 +4,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from gabriq._tables import atomic_output, check_output, read_table, write_table
+from gabriq._files import atomic_output, check_output, read_table, write_table
 
 QUALITY = pd.DataFrame({"quality": [0.5, 0.25]}, index=[7, 3])
 FRAGILE = (

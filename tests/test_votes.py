@@ -8,8 +8,8 @@ from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
 import reference
 from gabriq import quality_samples
-from gabriq._labels import MISSING
-from gabriq._votes import rank_votes
+from gabriq._graph.votes import rank_votes
+from gabriq._inputs.labels import NO_LABEL
 
 
 @pytest.mark.parametrize("n_classes", [3, 40])
@@ -22,7 +22,7 @@ def test_votes_match_the_definition_and_skip_unlabelled_rows(side, n_classes):
     expected = reference.votes(joined, cdist(X, X), y)[:, :n_classes]
     expected /= expected.sum(axis=1, keepdims=True)
 
-    codes = np.where(y == n_classes, MISSING, y).astype(np.uint32)
+    codes = np.where(y == n_classes, NO_LABEL, y).astype(np.uint32)
     votes = rank_votes(X, codes, n_classes=n_classes)
     assert_allclose(votes.top_shares, -np.sort(-expected)[:, :16], atol=1e-12)
     shares = votes.shares.toarray()

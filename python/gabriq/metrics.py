@@ -16,9 +16,10 @@ from sklearn.metrics import normalized_mutual_info_score
 from sklearn.utils import check_random_state
 
 from gabriq import _core
-from gabriq._labels import encode_labels
-from gabriq._options import check_choice, is_integer, runner
-from gabriq._points import Points, check_finite, check_points, is_dask
+from gabriq._graph.threads import runner
+from gabriq._inputs.labels import encode_labels
+from gabriq._inputs.options import check_choice, is_integer
+from gabriq._inputs.points import Points, check_finite, check_points, is_dask
 
 __all__ = [
     "calinski_harabasz_score",
@@ -299,12 +300,10 @@ def _silhouettes(
                 'a Dask array takes metric="euclidean" or "cosine", with no further '
                 "arguments; for any other, pass X.compute() if it fits in memory"
             )
-        from gabriq import _distributed
+        from gabriq._graph import dask
 
         _select(codes, chosen)
-        return _distributed.silhouette_samples(
-            rows, codes, chosen, _CORE_METRICS[metric]
-        )
+        return dask.silhouette_samples(rows, codes, chosen, _CORE_METRICS[metric])
     is_square = metric == "precomputed" and rows.shape[0] == rows.shape[1]
     if is_square and not issparse(rows):
         _check_diagonal(rows)

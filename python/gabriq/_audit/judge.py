@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
-from gabriq._labels import MISSING
+from gabriq._inputs.labels import NO_LABEL
 
 from .voters import Array, Ballots
 
@@ -35,7 +35,7 @@ class Judgement(NamedTuple):
 
 
 def judge(ballots: Ballots, codes: Array, n_classes: int) -> Judgement:
-    known = codes != MISSING
+    known = codes != NO_LABEL
     rows = slice(None) if known.all() else known
     labels = codes[rows].astype(np.intp)
     candidates, support = ballots.candidates[:, rows], ballots.support[..., rows]

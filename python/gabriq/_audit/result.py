@@ -12,9 +12,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from gabriq._points import Points
-from gabriq._prepare.columns import shortened
-from gabriq._tables import atomic_output
+from gabriq._files import atomic_output
+from gabriq._inputs.points import Points
+from gabriq._text.names import shortened
 
 _DENSE_CLASSES = 2000
 _SHOWN = 10

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from gabriq._candidates import Neighbors
-from gabriq._labels import MISSING
+from gabriq._inputs.labels import NO_LABEL
+from gabriq._inputs.neighbor_lists import Neighbors
 from gabriq._prepare import prepare, split_inputs
 
 from .blas import quiet_blas
@@ -60,7 +60,7 @@ def audit(
     dissenters = ballots.dissenters[found.weights[:-1].argmax()]
     del ballots  # Its votes are the largest arrays here.
 
-    known = codes != MISSING
+    known = codes != NO_LABEL
     rows = pd.DataFrame(
         {
             "label": _given_labels(names, codes),
@@ -96,7 +96,7 @@ def audit(
 
 
 def _given_labels(names: pd.Index, codes: Array) -> Any:
-    missing = codes == MISSING
+    missing = codes == NO_LABEL
     # Plain integers and booleans would become floats and objects to hold a gap.
     values = (
         pd.array(names.to_numpy())
@@ -120,7 +120,7 @@ def _name_rows(positions: Array, wanted: Array, index: pd.Index) -> Array:
 
 
 def _conflicts(point: Array, codes: Array) -> Array:
-    known = codes != MISSING
+    known = codes != NO_LABEL
     some_label = np.zeros(point.max() + 1, codes.dtype)
     some_label[point[known]] = codes[known]
     disputed = np.bincount(point, known & (some_label[point] != codes)) > 0
@@ -131,7 +131,7 @@ def _conflicts(point: Array, codes: Array) -> Array:
 def _summarise_classes(
     found: Judgement, probabilities: "csr_array[Any]", codes: Array, names: pd.Index
 ) -> tuple[pd.DataFrame, "csr_array[Any]"]:
-    known = np.flatnonzero(codes != MISSING)
+    known = np.flatnonzero(codes != NO_LABEL)
     labels = codes[known]
     sizes = np.bincount(labels)
     mean = csr_array((1 / sizes[labels], (labels, known)), (len(names), len(codes)))

@@ -13,11 +13,11 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from gabriq import _core
-from gabriq._candidates import Neighbors
-from gabriq._labels import MISSING
-from gabriq._options import runner
-from gabriq._points import Points
-from gabriq._votes import Votes, rank_votes
+from gabriq._graph.threads import runner
+from gabriq._graph.votes import Votes, rank_votes
+from gabriq._inputs.labels import NO_LABEL
+from gabriq._inputs.neighbor_lists import Neighbors
+from gabriq._inputs.points import Points
 
 Array = NDArray[Any]
 
@@ -43,7 +43,7 @@ def collect_ballots(
     n_jobs: int | None,
 ) -> Ballots:
     """Ask the neighbours in three views of the points, and the class centres."""
-    known = np.flatnonzero(codes != MISSING)
+    known = np.flatnonzero(codes != NO_LABEL)
     sizes = np.bincount(codes[known])
     ones: Array = np.ones(len(known), points.dtype)
     members: csr_array[Any] = csr_array(
@@ -133,7 +133,7 @@ class _Centres:
     """A linear discriminant, with each row taken out of its own class."""
 
     def __init__(self, ranks: Array, codes: Array, means: Array, sizes: Array) -> None:
-        self._known = codes != MISSING
+        self._known = codes != NO_LABEL
         self._codes = np.where(self._known, codes, 0)
         self._whiten = _Whitener(ranks[self._known] - means[codes[self._known]])
         self._ranks, self._means, self._sizes = ranks, self._whiten(means), sizes

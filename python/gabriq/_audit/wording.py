@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gabriq._prepare.columns import listed, quoted
-from gabriq._prepare.spelling import tidy
+from gabriq._text.names import listed, quoted
+from gabriq._text.spelling import tidy
 
 from .judge import MIN_CLASS_SIZE
 

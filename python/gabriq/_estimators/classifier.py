@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gabriq import _core
-from gabriq._options import runner
-from gabriq._points import Points, check_points, refuse_dask
+from gabriq._graph.threads import runner
+from gabriq._inputs.points import Points, check_points, refuse_dask
 
 from .filter import OverlapFilter, Rule, check_classes, keep_every_class
 from .support import Positions, support_edges

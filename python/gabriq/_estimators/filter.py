@@ -11,10 +11,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from gabriq._audit import audit
-from gabriq._labels import Labels, encode_labels
-from gabriq._options import check_choice
-from gabriq._points import refuse_dask
-from gabriq._quality import quality_samples
+from gabriq._graph.quality import quality_samples
+from gabriq._inputs.labels import Labels, encode_labels
+from gabriq._inputs.options import check_choice
+from gabriq._inputs.points import refuse_dask
 
 Rule = Literal["suspect", "class_mean"]
 

@@ -5,8 +5,8 @@ from typing import Any
 from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
-from gabriq._labels import encode_labels
-from gabriq._quality import quality_score
+from gabriq._graph.quality import quality_score
+from gabriq._inputs.labels import encode_labels
 
 
 def quality_scorer(estimator: Any, X: Any, y: ArrayLike, **options: Any) -> float:

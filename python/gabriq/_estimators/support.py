@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from gabriq._graph import gabriel_graph, gabriel_neighbors
-from gabriq._points import Points
+from gabriq._graph.build import gabriel_graph, gabriel_neighbors
+from gabriq._inputs.points import Points
 
 Positions = NDArray[np.intp]
 

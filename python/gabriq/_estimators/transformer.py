@@ -12,9 +12,9 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gabriq._graph import Mode, gabriel_graph, gabriel_neighbors
-from gabriq._options import check_choice
-from gabriq._points import check_points, refuse_dask
+from gabriq._graph.build import Mode, gabriel_graph, gabriel_neighbors
+from gabriq._inputs.options import check_choice
+from gabriq._inputs.points import check_points, refuse_dask
 
 Metric = Literal["euclidean", "cosine"]
 

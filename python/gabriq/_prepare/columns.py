@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
-from gabriq._labels import MISSING
-from gabriq._tables import numbers as written
-
-from .spelling import encodable, usual_spellings
+from gabriq._inputs.labels import NO_LABEL
+from gabriq._text import numbers as written
+from gabriq._text.names import listed
+from gabriq._text.spelling import encodable, usual_spellings
 
 MAX_CATEGORIES = 32
 """Indicators per column, which bounds the memory that a column of text can take."""
@@ -55,23 +55,6 @@ class Notes:
         return tuple(f"{k}: {listed(v, 'column')}." for k, v in self._columns.items())
 
 
-def shortened(text: str) -> str:
-    """Without the middle, if it is long: names often differ only at one end."""
-    return text if len(text) <= 50 else f"{text[:30]}...{text[-17:]}"
-
-
-def quoted(name: Any) -> str:
-    return shortened(repr(name))
-
-
-def listed(names: list[Any], noun: str, limit: int = 6) -> str:
-    """As in "column 'a'" or "columns 'a', 'b' and 5 more"."""
-    limit += len(names) == limit + 1  # Naming one more is as short as counting it.
-    shown = ", ".join(map(quoted, names[:limit]))
-    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return f"{noun}{'s' * (len(names) > 1)} {shown}{rest}"
-
-
 def is_id_name(name: Hashable) -> bool:
     return isinstance(name, str) and bool(_ID_NAME.fullmatch(name.strip()))
 
@@ -101,7 +84,7 @@ def repeats_label(values: NDArray[Any], codes: NDArray[np.uint32] | None) -> boo
     """Whether the column has one value for each class, and another for each other."""
     if codes is None:
         return False
-    known = codes != MISSING
+    known = codes != NO_LABEL
     values, codes = values[known], codes[known]
     of_class = np.zeros(codes.max() + 1, values.dtype)
     of_class[codes] = values
@@ -141,7 +124,7 @@ def read_numbers(name: Hashable, column: pd.Series) -> NDArray[np.float64] | Non
 
     positions, words = distinct_words(column)
     numbers = pd.to_numeric(words, errors="coerce").to_numpy(float, na_value=np.nan)
-    is_filled = ~words.str.lower().isin(written.MISSING).to_numpy()
+    is_filled = ~words.str.lower().isin(written.NA_MARKERS).to_numpy()
     if np.isnan(numbers[is_filled]).any() and written.mostly_numbers(_sample(words)):
         numbers = _formatted_numbers(words, numbers)
     bad = np.isnan(numbers) & is_filled

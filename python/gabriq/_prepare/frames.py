@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from gabriq._points import refuse_dask
+from gabriq._inputs.points import refuse_dask
 
 
 def as_frame(X: Any) -> pd.DataFrame | None:

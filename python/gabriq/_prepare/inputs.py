@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gabriq._labels import MISSING, Labels, encode_labels
-from gabriq._tables.header import find_label
+from gabriq._inputs.labels import NO_LABEL, Labels, encode_labels
+from gabriq._text.names import find_column, listed
+from gabriq._text.spelling import encodable, usual_spellings
 
-from .columns import listed
 from .frames import as_table
-from .spelling import encodable, usual_spellings
 
 
 class Inputs(NamedTuple):
@@ -66,13 +65,13 @@ def _merge_spellings(labels: Labels) -> tuple[Labels, list[Any]]:
     codes, classes = labels
     if classes.dtype.kind not in "OUT":
         return labels, []
-    known, names = codes != MISSING, list(map(encodable, classes.tolist()))
+    known, names = codes != NO_LABEL, list(map(encodable, classes.tolist()))
     classes = np.fromiter(names, object, len(names))
     usual = usual_spellings(names, np.bincount(codes[known], minlength=len(names)))
     blank = np.array([isinstance(n, str) and not n.strip() for n in names], bool)
     kept = (usual == np.arange(len(names))) & ~blank
     merged = codes.copy()
-    merged[known] = np.where(blank, MISSING, np.cumsum(kept)[usual] - 1)[codes[known]]
+    merged[known] = np.where(blank, NO_LABEL, np.cumsum(kept)[usual] - 1)[codes[known]]
     return Labels(merged, classes[kept]), classes[~kept & ~blank].tolist()
 
 
@@ -80,11 +79,11 @@ def _column(table: pd.DataFrame | NDArray[Any], name: Any) -> Any:
     if not isinstance(table, pd.DataFrame):
         raise ValueError(f"y is {name!r}, but X has no column names; pass the labels")
     names = [str(column) for column in table.columns]
-    return table[table.columns[names.index(str(find_label(names, str(name))))]]
+    return table[table.columns[names.index(str(find_column(names, str(name))))]]
 
 
 def _check_classes(labels: Labels) -> None:
-    n_classes, n_labelled = len(labels.classes), np.sum(labels.codes != MISSING)
+    n_classes, n_labelled = len(labels.classes), np.sum(labels.codes != NO_LABEL)
     if n_classes < 2:
         raise ValueError(
             f"the labels hold {n_classes} class(es), but at least 2 are needed; check "

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gabriq._points import Points, check_points
+from gabriq._inputs.points import Points, check_points
 
 from . import columns
 from .columns import Notes

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from gabriq._audit import Audit
-    from gabriq._tables import Table
+    from gabriq._files import Table
 
 
 @click.command()
@@ -64,8 +64,8 @@ def audit(
         raise click.UsageError("--out and --report need different files")
 
     from gabriq import _audit
-    from gabriq._tables import check_output
-    from gabriq._tables.header import find_label
+    from gabriq._files import check_output
+    from gabriq._text.names import find_column
 
     if out:
         check_output(out, source=file, table=True)
@@ -77,7 +77,7 @@ def audit(
         table = _load_example(str(example))
 
     frame = table.frame
-    ignored = [find_label(list(frame.columns), name) for name in ignore]
+    ignored = [find_column(list(frame.columns), name) for name in ignore]
     labels = frame[str(table.label)]
     result = _audit.audit(frame.drop(columns=ignored), labels, n_jobs=n_jobs)
     if out:
@@ -114,7 +114,7 @@ def _named_by_id(result: "Audit", table: "Table") -> tuple["Audit", str | None]:
 def _load_example(name: str) -> "Table":
     from sklearn import datasets
 
-    from gabriq._tables import Table
+    from gabriq._files import Table
 
     data = getattr(datasets, f"load_{name.replace('-', '_')}")(as_frame=True)
     frame = data.data.assign(label=data.target_names[data.target])

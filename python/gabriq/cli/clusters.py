@@ -54,8 +54,8 @@ def clusters(
     as_json: bool,
 ) -> None:
     """Cluster the rows of FILE in several ways, and score each."""
-    from gabriq._clusterings import compare_clusterings
-    from gabriq._tables import check_output
+    from gabriq._experiments.clusterings import compare_clusterings
+    from gabriq._files import check_output
 
     if out:
         check_output(out, source=file, table=True)

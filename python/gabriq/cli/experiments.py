@@ -22,11 +22,11 @@ def prepared(
     frame: "pd.DataFrame", label: str | None, ignore: tuple[str, ...]
 ) -> "Prepared":
     """The features as coordinates; says on standard error how they were made."""
-    from gabriq._labels import encode_labels
+    from gabriq._inputs.labels import encode_labels
     from gabriq._prepare import prepare
-    from gabriq._tables.header import find_label
+    from gabriq._text.names import find_column
 
-    left_out = [find_label(list(frame.columns), name) for name in ignore]
+    left_out = [find_column(list(frame.columns), name) for name in ignore]
     codes = None
     if label is not None:
         left_out.append(label)

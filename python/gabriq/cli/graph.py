@@ -86,16 +86,16 @@ def graph(
     from scipy.sparse import triu
 
     from gabriq import gabriel_graph
+    from gabriq._files import check_output, write_table
     from gabriq._prepare import prepare
-    from gabriq._tables import check_output, write_table
-    from gabriq._tables.header import find_label
+    from gabriq._text.names import find_column
 
     if out:
         check_output(out, source=file, table=True)
     table = options.load(file, label=label, decimal=decimal)
     frame = table.frame.drop(columns=table.label or [])
     if columns:
-        chosen = (find_label(list(frame.columns), name) for name in columns)
+        chosen = (find_column(list(frame.columns), name) for name in columns)
         frame = frame[list(dict.fromkeys(chosen))]
     if is_raw:
         points, notes, _ = prepare(frame)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from gabriq._tables import Table
+    from gabriq._files import Table
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_PATH = click.Path(path_type=Path)
@@ -36,7 +36,7 @@ json_option = click.option(
 
 def load(path: Path, *, label: str | None, decimal: str | None) -> "Table":
     """Read a table, and say on standard error what was assumed about it."""
-    from gabriq._tables import read_table
+    from gabriq._files import read_table
 
     table = read_table(path, label=label, decimal=decimal)
     for note in table.notes:

@@ -61,9 +61,9 @@ def study(
     """Measure how well each index predicts classifiers' errors on FILE."""
     import numpy as np
 
-    from gabriq._study import correlation_study
-    from gabriq._study.indices import ROW_INDICES
-    from gabriq._tables import check_output
+    from gabriq._experiments.indices import ROW_INDICES
+    from gabriq._experiments.study import correlation_study
+    from gabriq._files import check_output
 
     if out:
         check_output(out, source=file, table=True)

@@ -9,9 +9,9 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import binomtest
 
-from gabriq._options import check_choice
-from gabriq._study import Study
-from gabriq._study.indices import ROW_INDICES
+from gabriq._experiments.indices import ROW_INDICES
+from gabriq._experiments.study import Study
+from gabriq._inputs.options import check_choice
 
 from ._style import COLORS, MARKERS, axes, check_count, legend, short
 

@@ -9,8 +9,8 @@ from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike, NDArray
 
 from gabriq._audit import Audit
-from gabriq._options import check_choice
-from gabriq._points import check_points
+from gabriq._inputs.options import check_choice
+from gabriq._inputs.points import check_points
 
 from ._layout import Projection, flatten
 from ._style import GREY, PLAIN, QUALITY, axes, check_count, legend, short

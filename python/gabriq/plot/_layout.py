@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.extmath import randomized_svd
 
-from gabriq._graph import gabriel_graph
+from gabriq._graph.build import gabriel_graph
 
 Projection = Literal["layout", "pca"]
 

@@ -1,0 +1,1 @@
+"""Studies of indices, clusterings and representations, and the two papers."""

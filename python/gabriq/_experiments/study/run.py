@@ -1,0 +1,275 @@
+"""Cross-validating the models, and scoring the rows that they are tested on."""
+
+import warnings
+from collections import Counter
+from itertools import product
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.utils import get_tags, indexable
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm.auto import tqdm
+
+from gabriq._experiments.estimators import by_name, collected_warnings, seeded
+from gabriq._experiments.indices import score_rows, score_set
+from gabriq._experiments.inputs import features_and_labels
+from gabriq._graph.threads import n_threads
+from gabriq._inputs.labels import NO_LABEL, Labels, encode_labels
+from gabriq._inputs.options import check_choice, is_integer
+from gabriq._inputs.points import Points, check_points
+
+from .result import Study
+
+Split = tuple[NDArray[np.intp], NDArray[np.intp]]
+
+_MODELS = {
+    "svm": SVC(),
+    "mlp": MLPClassifier(max_iter=1000),
+    "knn": KNeighborsClassifier(),
+    "logistic": LogisticRegression(max_iter=1000),
+    "forest": RandomForestClassifier(),
+}
+
+
+def correlation_study(
+    X: Any,
+    y: ArrayLike | str,
+    models: Any = None,
+    cv: Any = 10,
+    *,
+    groups: ArrayLike | None = None,
+    points: ArrayLike | None = None,
+    against: Literal["all", "train"] = "all",
+    power: float = 2,
+    random_state: int | None = 0,
+    n_jobs: int | None = -1,
+    progress: bool = True,
+) -> Study:
+    """Measure how well each index predicts the errors of cross-validated classifiers.
+
+    The indices are the three methods of `quality_samples`, silhouette,
+    Davies-Bouldin and Calinski-Harabasz.
+
+    Parameters
+    ----------
+    X : array-like or DataFrame of shape (n_samples, n_features)
+        The features, which reach the models unchanged, but for a column that holds y.
+    y : array-like of shape (n_samples,), or str
+        Labels of any type, in two or more classes, or the name of their column.
+    models : classifier, list or dict of classifiers, optional
+        They are cloned, never fitted in place. The names ``"svm"`` and ``"mlp"`` (the
+        default two), ``"knn"``, ``"logistic"`` and ``"forest"`` stand for
+        scikit-learn's, behind a median imputer and a ``StandardScaler`` that are
+        fitted inside the fold.
+    cv : int, splitter or iterable of (train, test), default=10
+        A number gives shuffled, stratified folds that do not depend on the row order.
+    groups : array-like of shape (n_samples,), optional
+        For the splitter. With a number as ``cv``, a group stays within one fold.
+    points : array-like of shape (n_samples, n_coordinates), optional
+        The coordinates for the indices, such as ``sklearn.preprocessing.scale(X)``. The
+        default is X as it is, with a warning if one column's units dominate distances.
+    against : {"all", "train"}, default="all"
+        Whether a test row is scored among all rows, as in the paper, or against its
+        training fold alone, so that its score sees no other test label.
+    power : float, default=2
+        As for `gabriel_graph`.
+    random_state : int or None, default=0
+        Seeds the folds, and each model that has no seed of its own.
+    n_jobs : int or None, default=-1
+        Number of processes for the models, and of threads for the indices.
+    progress : bool, default=True
+        Show a progress bar if standard error is a terminal.
+
+    Returns
+    -------
+    Study
+        The accuracies and correlations, and the values for each fold and row.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> X, y = make_moons(300, noise=0.3, random_state=0)
+    >>> study = correlation_study(X, y, "svm", cv=5, n_jobs=1)
+    >>> r = study.correlations.set_index(["level", "index"])["r"]
+    >>> bool(r["micro", "rank"] < r["micro", "silhouette"] < 0)
+    True
+    """
+    check_choice("against", against, ("all", "train"))
+    threads = n_threads(n_jobs)
+    named = by_name(["svm", "mlp"] if models is None else models, "models")
+    models = {name: _resolve(model, issparse(X)) for name, model in named.items()}
+    X, labels = features_and_labels(X, y)
+    codes = labels.codes
+    if (codes == NO_LABEL).any():
+        raise ValueError(
+            f"y has no label at row {codes.argmax()}; drop that row or give it a label"
+        )
+    coordinates = check_points(X if points is None else points)
+    _check_length("points", len(coordinates), len(codes))
+    (X,) = indexable(np.asarray(X) if isinstance(X, list | tuple) else X)
+    classes = _classes_for_models(labels)
+    target = classes.to_numpy()[codes]
+    splits = _split(cv, coordinates, labels, target, groups, random_state)
+
+    # The indices come first, as they are quick and check the coordinates.
+    options: dict[str, Any] = {"power": power, "n_jobs": threads}
+    if against == "all":
+        whole = score_rows(coordinates, codes, None, **options)
+        scores = [{name: s[test] for name, s in whole.items()} for _, test in splits]
+    else:
+        scores = [
+            score_rows(coordinates[t], codes[t], (coordinates[r], codes[r]), **options)
+            for r, t in splits
+        ]
+    alone = [score_set(coordinates[t], codes[t], **options) for _, t in splits]
+    if points is None:
+        _warn_of_units(coordinates, getattr(X, "columns", None))
+
+    tasks = list(product(models, range(len(splits))))
+    results = Parallel(min(threads, len(tasks)), return_as="generator")(
+        delayed(_predict)(
+            name, models[name], X, target, fold, splits[fold], random_state
+        )
+        for name, fold in tasks
+    )
+    bar = tqdm(
+        results, "Fitting", len(tasks), leave=False, disable=not progress or None
+    )
+    parts, warned = [], Counter[tuple[str, str]]()
+    for (predicted, messages), (name, fold) in zip(bar, tasks, strict=True):
+        test = splits[fold][1]
+        guesses = classes.get_indexer(pd.Index(predicted))
+        if (guesses < 0).any():
+            raise ValueError(
+                f"model {name!r} predicts values that are not in y; pass a classifier"
+            )
+        outcome = {
+            "label": labels.classes[codes[test]],
+            "predicted": labels.classes[guesses],
+            "error": guesses != codes[test],
+        }
+        keys = {"model": name, "fold": fold, "row": test}
+        parts.append(pd.DataFrame(keys | outcome | scores[fold]))
+        warned.update((name, message) for message in messages)
+    notes = tuple(
+        f"{name} warned in {count} of {len(splits)} folds: {message}"
+        for (name, message), count in warned.items()
+    )
+    return Study._from_rows(pd.concat(parts, ignore_index=True), alone, notes)
+
+
+def _resolve(model: Any, is_sparse: bool) -> Any:
+    """The classifier itself, or the one of that name behind an imputer and a scaler."""
+    if not isinstance(model, str):
+        return model
+    check_choice("a model's name", model, tuple(_MODELS))
+    return make_pipeline(
+        SimpleImputer(strategy="median", keep_empty_features=True),
+        StandardScaler(with_mean=not is_sparse),
+        _MODELS[model],
+    )
+
+
+def _check_length(name: str, length: int, n_rows: int) -> None:
+    if length != n_rows:
+        raise ValueError(
+            f"{name} has {length} rows, but X has {n_rows}; pass one for each row of X"
+        )
+
+
+def _classes_for_models(labels: Labels) -> "pd.Index[Any]":
+    """The labels, which ``class_weight`` may name, if scikit-learn takes them."""
+    classes = pd.Series(labels.classes.tolist()).convert_dtypes()
+    if pd.api.types.infer_dtype(classes) in ("string", "integer", "boolean"):
+        return pd.Index(classes.tolist())
+    return pd.RangeIndex(len(classes))
+
+
+def _split(
+    cv: Any,
+    points: Points,
+    labels: Labels,
+    target: NDArray[Any],
+    groups: ArrayLike | None,
+    seed: int | None,
+) -> list[Split]:
+    order = np.arange(len(points))
+    if is_integer(cv):
+        if cv < 2:
+            raise ValueError(f"cv must be at least 2 folds, got {cv}")
+        sizes = np.bincount(labels.codes)
+        if sizes.min() < cv:
+            raise ValueError(
+                f"class {labels.classes.item(int(sizes.argmin()))!r} has {sizes.min()} "
+                f"row(s), fewer than the {cv} folds; use fewer folds, or merge or drop "
+                "the class"
+            )
+        order = np.lexsort((labels.codes, *points.T))
+        splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
+        cv = splitter(cv, shuffle=True, random_state=seed)
+    if groups is not None:
+        group_codes = encode_labels(groups, name="groups").codes
+        _check_length("groups", len(group_codes), len(order))
+        groups = group_codes[order]
+    pairs = check_cv(cv, target, classifier=True).split(points, target[order], groups)
+    splits = [(order[train], order[test]) for train, test in pairs]
+    if not splits or not all(len(train) and len(test) for train, test in splits):
+        raise ValueError("cv gave no folds, or an empty one; use fewer folds")
+    return splits
+
+
+def _warn_of_units(points: Points, names: Any) -> None:
+    """Warn if a column outweighs all others, with ten times their usual spread."""
+    spreads = points.std(axis=0, dtype=np.float64)
+    widest = int(spreads.argmax())
+    others = np.delete(spreads, widest)
+    others = others[others > 0]
+    if len(others) and spreads[widest] > max(
+        np.linalg.norm(others), 10 * np.median(others)
+    ):
+        share = (spreads[widest] / np.linalg.norm(spreads)) ** 2
+        warnings.warn(
+            f"column {widest if names is None else names[widest]!r} holds {share:.0%} "
+            "of the variance, so the indices see little else; pass "
+            "points=sklearn.preprocessing.scale(X), or points=X if that is intended",
+            stacklevel=3,
+        )
+
+
+def _predict(
+    name: str,
+    model: Any,
+    X: Any,
+    target: NDArray[Any],
+    fold: int,
+    split: Split,
+    seed: int | None,
+) -> tuple[NDArray[Any], list[str]]:
+    """One model's predictions for one fold, and its warnings."""
+    train, test = split
+    rows = getattr(X, "iloc", X)
+    try:
+        with collected_warnings() as messages:
+            estimator, known, new = seeded(model, seed), rows[train], rows[test]
+            if get_tags(estimator).input_tags.pairwise:
+                # A precomputed kernel has a column for each training row.
+                known, new = (np.asarray(part)[:, train] for part in (known, new))
+            estimator.fit(known, target[train])
+            predicted = np.reshape(estimator.predict(new), len(test))
+    except Exception as error:
+        raise ValueError(
+            f"model {name!r} failed on fold {fold} with {type(error).__name__}: {error}"
+        ) from error
+    return predicted, messages

@@ -1,0 +1,1 @@
+"""The graph, its scores, and the threads that compute them."""

@@ -1,0 +1,1 @@
+"""Numbers as people write them, spellings and names."""
