@@ -295,7 +295,7 @@ def test_dask_is_not_imported_for_other_arrays():
 def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, "gabriq._graph.dask", raising=False)
-    monkeypatch.delitem(vars(gabriq), "_distributed", raising=False)
+    monkeypatch.delitem(vars(gabriq._graph), "dask", raising=False)
     for score in (quality_samples, metrics.silhouette_score):
         with pytest.raises(ImportError, match=r'pip install "\.\[dask\]"'):
             score(LAZY, Y)

@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import click
 
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 )
 @click.option("--report", type=options.OUTPUT_PATH, help="Write an HTML report.")
 @options.json_option
-@options.decimal_option
+@options.reading_options
 @options.jobs_option
 def audit(
     file: Path | None,
@@ -42,8 +42,8 @@ def audit(
     out: Path | None,
     report: Path | None,
     as_json: bool,
-    decimal: str | None,
     n_jobs: int,
+    **reading: Unpack[options.Reading],
 ) -> None:
     """Find wrong labels and overlapping classes in a table.
 
@@ -72,7 +72,7 @@ def audit(
     if report:
         check_output(report, source=file)
     if file:
-        table = options.load(file, label=label, decimal=decimal)
+        table = options.load(file, label=label, **reading)
     else:
         table = _load_example(str(example))
 

@@ -1,6 +1,7 @@
 """``gabriq clusters``."""
 
 from pathlib import Path
+from typing import Unpack
 
 import click
 
@@ -38,7 +39,7 @@ _LEGEND = (
     type=options.OUTPUT_PATH,
     help="Write each row's clusters to this table; -1 is noise.",
 )
-@options.decimal_option
+@options.reading_options
 @options.jobs_option
 @options.json_option
 def clusters(
@@ -49,9 +50,9 @@ def clusters(
     ignore: tuple[str, ...],
     seed: int,
     out: Path | None,
-    decimal: str | None,
     n_jobs: int,
     as_json: bool,
+    **reading: Unpack[options.Reading],
 ) -> None:
     """Cluster the rows of FILE in several ways, and score each."""
     from gabriq._experiments.clusterings import compare_clusterings
@@ -59,7 +60,7 @@ def clusters(
 
     if out:
         check_output(out, source=file, table=True)
-    table = options.load(file, label=label, decimal=decimal)
+    table = options.load(file, label=label, **reading)
     y = None if table.label is None else table.frame[table.label]
     points = experiments.prepared(table.frame, table.label, ignore).points
 

@@ -59,7 +59,7 @@ if TYPE_CHECKING:
     help="Keep the edges with one end among the other's K nearest.",
 )
 @options.json_option
-@options.decimal_option
+@options.reading_options
 @options.jobs_option
 def graph(
     file: Path,

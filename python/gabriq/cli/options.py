@@ -1,7 +1,8 @@
 """The arguments and the table loading that the subcommands share."""
 
+from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 import click
 
@@ -11,7 +12,14 @@ if TYPE_CHECKING:
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_PATH = click.Path(path_type=Path)
 
-decimal_option = click.option(
+
+class Reading(TypedDict):
+    """The values of `reading_options`."""
+
+    decimal: str | None
+
+
+reading_options = click.option(
     "--decimal",
     type=click.Choice([".", ","]),
     help="The decimal mark, where the file leaves it open.",
@@ -34,11 +42,17 @@ json_option = click.option(
 )
 
 
-def load(path: Path, *, label: str | None, decimal: str | None) -> "Table":
+def load(
+    path: Path,
+    *,
+    label: str | None,
+    as_text: Collection[str] = (),
+    **reading: Unpack[Reading],
+) -> "Table":
     """Read a table, and say on standard error what was assumed about it."""
     from gabriq._files import read_table
 
-    table = read_table(path, label=label, decimal=decimal)
+    table = read_table(path, label=label, **reading)
     for note in table.notes:
         click.echo(note, err=True)
     return table

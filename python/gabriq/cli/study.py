@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Unpack
 
 import click
 
@@ -42,7 +42,7 @@ _TABLES = ("accuracy", "correlations", "folds")
     type=options.OUTPUT_PATH,
     help="Write each row's predictions and scores to this table.",
 )
-@options.decimal_option
+@options.reading_options
 @options.jobs_option
 @options.json_option
 def study(
@@ -54,9 +54,9 @@ def study(
     ignore: tuple[str, ...],
     seed: int,
     out: Path | None,
-    decimal: str | None,
     n_jobs: int,
     as_json: bool,
+    **reading: Unpack[options.Reading],
 ) -> None:
     """Measure how well each index predicts classifiers' errors on FILE."""
     import numpy as np
@@ -67,7 +67,7 @@ def study(
 
     if out:
         check_output(out, source=file, table=True)
-    table = options.load(file, label=label, decimal=decimal)
+    table = options.load(file, label=label, **reading)
     labelled = table.frame.dropna(subset=[table.label])
     if unlabelled := len(table.frame) - len(labelled):
         click.echo(f"Left out {unlabelled:,} row(s) without a label.", err=True)
