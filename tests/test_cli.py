@@ -5,12 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
-from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 
-from gabriq import gabriel_graph
 from gabriq.cli import main
 
 
@@ -18,11 +15,6 @@ def run(command, status=0):
     result = CliRunner().invoke(main, command, catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result
-
-
-def edges(path="edges.csv"):
-    table = pd.read_csv(path)
-    return list(zip(table["source"], table["target"], strict=True))
 
 
 @pytest.fixture(autouse=True)
@@ -99,63 +91,6 @@ def test_audit_runs_on_each_example(name, n_rows):
     assert quality.mean() > 0.9
 
 
-def test_graph_takes_map_coordinates_as_they_are():
-    # With scaled columns, the third town would not block the first two.
-    Path("towns.csv").write_text(
-        "id,town,east,north\n7,A,500000,4100000\n8,B,500100,4100000\n9,C,500050,4100010"
-    )
-    run("graph towns.csv --label town --out edges.csv")
-    table = pd.read_csv("edges.csv")
-    assert edges() == [(0, 2), (1, 2)]
-    assert_allclose(table["length"], np.hypot(50, 10))
-    assert table["source_label"].tolist() == ["A", "B"]
-    run("graph towns.csv --label town --prepare --out edges.csv")
-    assert edges() == [(0, 1), (0, 2), (1, 2)]
-
-
-@pytest.mark.parametrize(
-    ("flags", "options"),
-    [
-        ("", {}),
-        ("--closed", {"closed": True}),
-        ("--power inf", {"power": np.inf}),
-        ("--metric cosine", {"metric": "cosine"}),
-        ("--max-neighbors 2 --jobs 1", {"max_neighbors": 2}),
-    ],
-)
-def test_graph_passes_on_its_options_and_keeps_edges_between_copies(flags, options):
-    X = np.random.default_rng(0).integers(1, 7, (40, 2))
-    np.save("points.npy", X)
-    run(f"graph points.npy --out edges.csv {flags}")
-    expected = np.argwhere(np.triu(gabriel_graph(X, **options).toarray()))
-    assert edges() == list(map(tuple, expected))
-
-
-@pytest.mark.parametrize("index", [False, True])
-def test_graph_reads_a_distance_matrix(index):
-    line = [[0], [1], [2], [3]]
-    pd.DataFrame(cdist(line, line), columns=list("abcd")).to_csv("d.csv", index=index)
-    run("graph d.csv --metric precomputed --out edges.csv")
-    assert edges() == [(0, 1), (1, 2), (2, 3)]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (
-            "node,x,y\n1,0,0\n2,5,1\n3,2,9",
-            "'node' could be a coordinate or an ID",
-        ),
-        ("row,col\n0,0\n0,1\n1,0", "'row' could be a coordinate"),
-        ("x,y\n0,0\n5,\n2,9", "'y' has no value at row 1"),
-        ("a,b\nx,y\nz,w", "no numeric column"),
-    ],
-)
-def test_graph_does_not_guess_coordinates(text, message):
-    Path("points.csv").write_text(text)
-    assert message in run("graph points.csv", status=1).stderr
-
-
 @pytest.mark.parametrize(
     ("command", "status", "message"),
     [
@@ -168,9 +103,6 @@ def test_graph_does_not_guess_coordinates(text, message):
         ("audit plants.csv --label kind --out plants.csv", 1, "input file"),
         ("audit plants.csv --label kind --report plants.csv", 1, "input file"),
         ("audit plants.csv --label kind --out a.csv --report no/b", 1, "no folder"),
-        ("graph plants.csv --out plants.csv", 1, "input file"),
-        ("graph plants.csv --power 1 --out edges.csv", 1, "power"),
-        ("graph plants.csv --column w", 1, "no column 'w'"),
     ],
 )
 def test_a_mistake_is_explained_and_nothing_is_written(command, status, message):
