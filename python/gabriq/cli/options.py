@@ -1,29 +1,41 @@
 """The arguments and the table loading that the subcommands share."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
 import click
 
 if TYPE_CHECKING:
     from gabriq._files import Table
 
-INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+INPUT_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 OUTPUT_PATH = click.Path(path_type=Path)
 
+_Command = TypeVar("_Command", bound=Callable[..., Any])
 
-class Reading(TypedDict):
-    """The values of `reading_options`."""
+
+class Reading(TypedDict, total=False):
+    """The values of `reading_options`, which `read_table` takes by the same names."""
 
     decimal: str | None
 
 
-reading_options = click.option(
-    "--decimal",
-    type=click.Choice([".", ","]),
-    help="The decimal mark, where the file leaves it open.",
-)
+_READING = [
+    click.option(
+        "--decimal",
+        type=click.Choice([".", ","]),
+        help="The decimal mark, where the file leaves it open.",
+    ),
+]
+
+
+def reading_options(command: _Command) -> _Command:
+    for option in reversed(_READING):
+        command = option(command)
+    return command
+
+
 ignore_option = click.option(
     "--ignore",
     metavar="COLUMN",
