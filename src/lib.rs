@@ -54,7 +54,8 @@ pub use neighbors::{Neighbors, gabriel_neighbors, nearest_neighbors};
 pub use options::{Candidates, GraphOptions, Metric};
 pub use progress::Progress;
 pub use quality::{
-    Method, Votes, quality_samples, quality_samples_against, quality_samples_on,
-    quality_samples_on_points, quality_score, rank_votes,
+    Method, NO_LABEL, NeighborGraph, SparseVotes, Votes, quality_samples, quality_samples_against,
+    quality_samples_on, quality_samples_on_points, quality_score, rank_votes,
 };
+pub use space::distinct_rows;
 pub use support::support_votes;

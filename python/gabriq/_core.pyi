@@ -5,11 +5,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 __all__ = [
+    "TIE",
+    "NeighborGraph",
     "Runner",
     "__version__",
     "calinski_harabasz_score",
     "cluster_distance_sums",
     "davies_bouldin_score",
+    "distinct_rows",
     "gabriel_graph",
     "gabriel_neighbors",
     "n_cores",
@@ -24,6 +27,7 @@ __all__ = [
     "support_votes",
 ]
 __version__: str
+TIE: float
 
 _Points: TypeAlias = NDArray[np.float32] | NDArray[np.float64]
 _Labels: TypeAlias = NDArray[np.uint32]
@@ -33,6 +37,10 @@ _Candidates: TypeAlias = tuple[NDArray[np.uintp], NDArray[np.int32]]
 _Options: TypeAlias = tuple[str, float, bool, int | None, _Candidates | None, bool]
 # indptr, indices, lengths
 _Csr: TypeAlias = tuple[NDArray[np.uintp], NDArray[np.uint32], _Floats | None]
+# indptr, indices, values
+_Shares: TypeAlias = tuple[NDArray[np.uintp], NDArray[np.uint32], NDArray[np.float32]]
+# The shares, and the dissenters row after row.
+_Votes: TypeAlias = tuple[_Shares, NDArray[np.int32]]
 
 @final
 class Runner:
@@ -46,6 +54,24 @@ class Runner:
         working_memory: int | None = None,
     ) -> Self: ...
 
+@final
+class NeighborGraph:
+    def __new__(cls, x: _Points, options: _Options, runner: Runner) -> Self: ...
+    def point_of_row(self, runner: Runner) -> _Labels: ...
+    def nearest_distances(self, runner: Runner) -> _Floats: ...
+    def vote(self, codes: _Labels, n_classes: int, runner: Runner) -> _Votes: ...
+    def vote_on(
+        self,
+        new: tuple[_Points, _Labels],
+        known: tuple[_Points, _Labels],
+        n_classes: int,
+        runner: Runner,
+    ) -> _Votes: ...
+    def weights(self, runner: Runner) -> _Shares: ...
+    def average(self, values: _Floats, runner: Runner) -> _Floats: ...
+    def clumps(self, ratio: float, max_size: int, runner: Runner) -> _Labels: ...
+
+def distinct_rows(x: _Points, runner: Runner) -> _Labels: ...
 def n_cores() -> int: ...
 def n_simd_levels() -> int: ...
 def gabriel_graph(x: _Points, options: _Options, runner: Runner) -> _Csr: ...

@@ -1,6 +1,7 @@
 //! The extension module `gabriq._core`. It only converts; `gabriq` validates and documents.
 
 mod convert;
+mod neighbor_graph;
 mod runner;
 
 /// The Rust core of gabriq.
@@ -11,12 +12,17 @@ mod _core {
 
     use super::convert::{Array, Csr, CsrArrays, Features, Labels, Options, csr_arrays};
     #[pymodule_export]
+    use super::neighbor_graph::NeighborGraph;
+    #[pymodule_export]
     use super::runner::Runner;
     use crate::{Method, Metric, SimdLevel};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]
     const __version__: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    const TIE: f64 = crate::rule::TIE;
 
     /// The cores that this process may use.
     #[pyfunction]
@@ -179,6 +185,19 @@ mod _core {
             votes.dissenters.into_flattened().into_pyarray(py),
             votes.points.into_pyarray(py),
         ))
+    }
+
+    /// A number for each row, which equal rows share.
+    #[pyfunction]
+    fn distinct_rows<'py>(
+        py: Python<'py>,
+        x: Features,
+        runner: &Runner,
+    ) -> PyResult<Array<'py, u32>> {
+        let x = x.matrix()?;
+        Ok(runner
+            .run(py, |_| crate::distinct_rows(x))?
+            .into_pyarray(py))
     }
 
     /// Each column's standardised ranks, column after column.

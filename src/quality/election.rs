@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 
 use super::tally::{Slot, Tally};
-use super::weights::{ONE, Weights};
+use super::weights::{ONE, WeightedGraph};
 use crate::graph::fill_rows;
 use crate::{Execution, Result};
 
@@ -14,7 +14,7 @@ use crate::{Execution, Result};
 const CHUNK: usize = 64;
 
 pub(super) struct Election<'a> {
-    weights: &'a Weights<'a>,
+    weights: WeightedGraph<'a>,
     tally: &'a Tally,
     /// `W @ onehot(y)`, in which a point's own rows count as well if it has copies.
     first_steps: Vec<Steps>,
@@ -27,7 +27,11 @@ struct Steps {
 }
 
 impl<'a> Election<'a> {
-    pub fn new(weights: &'a Weights<'a>, tally: &'a Tally, execution: &Execution) -> Result<Self> {
+    pub fn new(
+        weights: WeightedGraph<'a>,
+        tally: &'a Tally,
+        execution: &Execution,
+    ) -> Result<Self> {
         let n = weights.n_points();
         let chunks =
             (0..n.div_ceil(CHUNK))
@@ -81,8 +85,8 @@ impl<'a> Election<'a> {
         for ((other, weight), returned) in
             self.weights.edges(point).zip(self.weights.returns(point))
         {
-            let reached = self.weights.reached(point, other);
-            self.hear(other, weight, reached, ballot);
+            let reached = self.weights.copies.reached(point, other);
+            self.add_votes_via(other, weight, reached, ballot);
             own += u128::from(weight * reached) * u128::from(returned);
             if other == point {
                 own += u128::from(weight) * u128::from(ONE - weight);
@@ -91,9 +95,27 @@ impl<'a> Election<'a> {
         own
     }
 
+    /// Fills `ballot` with the votes that reach a new row, which is joined to `points` at the
+    /// given `distances`, and returns their weights. `lengths` are those of the graph's entries.
+    pub fn count_for_query(
+        &self,
+        points: &[u32],
+        distances: &[f64],
+        lengths: &[f64],
+        ballot: &mut Ballot,
+    ) -> Vec<u64> {
+        let weights = self.weights.of_query(points, distances, lengths);
+        ballot.clear(self.tally.n_classes);
+        for (&point, &weight) in points.iter().zip(&weights) {
+            let reached = self.weights.copies.count(point as usize) as u64;
+            self.add_votes_via(point as usize, weight, reached, ballot);
+        }
+        weights
+    }
+
     /// Adds the labels at `point`, and the first steps of the `reached` rows there.
     #[inline]
-    pub fn hear(&self, point: usize, weight: u64, reached: u64, ballot: &mut Ballot) {
+    fn add_votes_via(&self, point: usize, weight: u64, reached: u64, ballot: &mut Ballot) {
         // A row's first steps include its own label, which it must not pass on.
         let direct = ONE - self.weights.of_copies(point);
         for slot in self.tally.at(point) {

@@ -2,7 +2,11 @@
 //!
 //! Sums are kept in fixed point, so that no order of addition can change a result.
 
+mod average;
+mod clumps;
 mod election;
+mod neighbor_graph;
+mod poll;
 mod reference;
 mod share;
 mod tally;
@@ -18,12 +22,13 @@ use crate::search::{Searcher, arrange};
 use crate::space::Copies;
 use crate::{Error, Execution, Graph, GraphOptions, Matrix, Result};
 use election::Election;
+pub use neighbor_graph::NeighborGraph;
 pub use reference::quality_samples_against;
 use share::Shares;
 use tally::Tally;
 pub(crate) use tally::compact;
-pub use votes::{Votes, rank_votes};
-use weights::{Weights, point_graph};
+pub use votes::{NO_LABEL, SparseVotes, Votes, rank_votes};
+use weights::{RankWeights, point_graph};
 
 /// A way to score a row from its neighbours. Each gives a value from 0 (worst) to 1.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -56,9 +61,8 @@ pub fn quality_samples(
     let tally = Tally::new(&compact(labels), &copies);
     let scores = if method == Method::Rank {
         let graph = point_graph(&space, &copies, options, execution)?;
-        let weights = Weights::in_space(&graph, &space, &copies, execution)?;
-
-        Election::new(&weights, &tally, execution)?.scores(execution)?
+        let weights = RankWeights::in_space(&graph, &space, &copies, execution)?;
+        Election::new(weights.on(&graph, &copies), &tally, execution)?.scores(execution)?
     } else {
         let shares = Shares::new(method, &tally, &copies);
         Searcher::new(&space, &copies, options, execution).run(&|edges| {
@@ -133,8 +137,8 @@ fn score_graph(
     let lengths = graph.lengths.as_deref().unwrap_or_default();
     let tally = Tally::new(&compact(labels), copies);
     let scores = if method == Method::Rank {
-        let weights = Weights::new(graph, |_, entry| lengths[entry], copies, execution)?;
-        Election::new(&weights, &tally, execution)?.scores(execution)?
+        let weights = RankWeights::from_lengths(graph, lengths, copies, execution)?;
+        Election::new(weights.on(graph, copies), &tally, execution)?.scores(execution)?
     } else {
         let shares = Shares::new(method, &tally, copies);
         (0..graph.n_rows()).into_par_iter().try_for_each(|row| {

@@ -3,7 +3,7 @@
 use super::election::{Ballot, Election};
 use super::share::{Sums, weight};
 use super::tally::{Tally, compact};
-use super::weights::{Weights, point_graph};
+use super::weights::{RankWeights, point_graph};
 use super::{Method, per_row};
 use crate::assemble::lengths;
 use crate::matrix::one_label_per_row;
@@ -40,25 +40,11 @@ pub fn quality_samples_against(
     let scores = if method == Method::Rank {
         let graph = point_graph(&space, &copies, options, execution)?;
         let lengths = lengths(&graph, execution, |i, j| space.scaled_distance(i, j))?;
-        let weights = Weights::new(&graph, |_, entry| lengths[entry], &copies, execution)?;
-        let election = Election::new(&weights, &known, execution)?;
+        let weights = RankWeights::from_lengths(&graph, &lengths, &copies, execution)?;
+        let election = Election::new(weights.on(&graph, &copies), &known, execution)?;
         searcher.attach(|ballot: &mut Ballot, query, points| {
-            let distances: Vec<f64> = points
-                .iter()
-                .map(|&point| space.scaled_distance(query, point as usize))
-                .collect();
-            ballot.clear(known.n_classes);
-            for (&point, weight) in points
-                .iter()
-                .zip(weights.of_query(points, &distances, &lengths))
-            {
-                election.hear(
-                    point as usize,
-                    weight,
-                    copies.count(point as usize) as u64,
-                    ballot,
-                );
-            }
+            let distances = space.scaled_distances(query, points);
+            election.count_for_query(points, &distances, &lengths, ballot);
             let mut scores = vec![0.0; slots(query).len()];
             ballot.score(slots(query), 0, &mut scores);
             Ok(scores)

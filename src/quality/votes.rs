@@ -1,17 +1,145 @@
 //! The "rank" vote class by class, with the neighbours who cast it.
 
-use std::cmp::Reverse;
-
 use rayon::prelude::*;
 
-use super::check_labels;
 use super::election::{Ballot, Election};
+use super::poll::{Dissenters, Poll, Scratch};
 use super::tally::Tally;
-use super::weights::{Weights, point_graph};
+use super::{NeighborGraph, check_labels};
+use crate::assemble::lengths;
 use crate::error::require;
 use crate::graph::fill_rows;
-use crate::search::arrange;
+use crate::matrix::one_label_per_row;
+use crate::neighbors::reference_space;
+use crate::search::Searcher;
 use crate::{Execution, GraphOptions, Matrix, Result};
+
+/// The code of a row that has no label, and so casts no vote.
+pub const NO_LABEL: u32 = u32::MAX;
+
+/// What the rows of a [`NeighborGraph`] say of some rows: a CSR matrix of rows by classes.
+#[derive(Debug, Clone, PartialEq)]
+pub struct SparseVotes {
+    /// Where each row's entries start, and where the last one's end.
+    pub indptr: Vec<usize>,
+    /// Each row's most voted classes, at most [`Votes::MAX_CLASSES`], in increasing order.
+    pub classes: Vec<u32>,
+    /// Their shares of all the row's votes.
+    pub shares: Vec<f32>,
+    /// Each row's heaviest neighbours with another label, padded with -1.
+    pub dissenters: Vec<[i32; Votes::DISSENTERS]>,
+}
+
+impl SparseVotes {
+    /// Collects each row's classes with their shares, of which zero marks padding.
+    fn new<'a>(
+        cells: impl Fn(usize) -> &'a [(u32, f32)] + Sync,
+        dissenters: Vec<Dissenters>,
+        execution: &Execution,
+    ) -> Result<Self> {
+        let voted = |row: usize| cells(row).iter().filter(|cell| cell.1 > 0.0);
+        let mut indptr = vec![0; dissenters.len() + 1];
+        let counts = indptr[1..].par_iter_mut().enumerate();
+        counts.for_each(|(row, count)| *count = voted(row).count());
+        for row in 0..dissenters.len() {
+            indptr[row + 1] += indptr[row];
+        }
+        let mut classes = vec![0; indptr[dissenters.len()]];
+        fill_rows(&indptr, &mut classes, execution, |(), row, classes| {
+            for (class, cell) in classes.iter_mut().zip(voted(row)) {
+                *class = cell.0;
+            }
+            classes.sort_unstable();
+        })?;
+        let mut shares = vec![0.0; classes.len()];
+        fill_rows(&indptr, &mut shares, execution, |(), row, shares| {
+            let classes = &classes[indptr[row]..indptr[row + 1]];
+            for &(class, share) in voted(row) {
+                shares[classes.partition_point(|&other| other < class)] = share;
+            }
+        })?;
+        Ok(Self {
+            indptr,
+            classes,
+            shares,
+            dissenters,
+        })
+    }
+}
+
+impl NeighborGraph {
+    /// The votes behind [`Method::Rank`](crate::Method::Rank). No row's own label counts for it.
+    ///
+    /// # Errors
+    /// Unless each row has a code below `n_classes` or [`NO_LABEL`], or if the call is cancelled.
+    pub fn vote(
+        &self,
+        codes: &[u32],
+        n_classes: u32,
+        execution: &Execution,
+    ) -> Result<SparseVotes> {
+        let poll = Poll::new(codes, n_classes, &self.copies)?;
+        let cells = poll.shares(self.weighted(), |share| share as f32, execution)?;
+        let dissenters = poll.dissenters(self.weighted(), execution)?;
+        SparseVotes::new(|row| poll.cells_of(row, &cells), dissenters, execution)
+    }
+
+    /// [`NeighborGraph::vote`] on new rows, each as if it were the only newcomer.
+    ///
+    /// `known` must be the rows that the graph was built on. `new_codes` only select the dissenters.
+    ///
+    /// # Errors
+    /// As [`NeighborGraph::vote`] and [`gabriel_neighbors`](crate::gabriel_neighbors).
+    pub fn vote_on(
+        &self,
+        (new, new_codes): (Matrix, &[u32]),
+        (known, codes): (Matrix, &[u32]),
+        n_classes: u32,
+        execution: &Execution,
+    ) -> Result<SparseVotes> {
+        one_label_per_row(new_codes, new.n_rows())?;
+        one_label_per_row(codes, known.n_rows())?;
+        let poll = Poll::new(codes, n_classes, &self.copies)?;
+        let (space, copies, query_copies) = reference_space(new, known, &self.options, execution)?;
+
+        // The new rows may change the scale, and with it the numbering of the points.
+        let (in_graph, in_space) = (self.point_of_row(), copies.point_of_each_row());
+        let to_graph = |&point: &u32| in_graph[copies.rows(point as usize)[0] as usize];
+        let to_space = |point: usize| in_space[self.copies.rows(point)[0] as usize] as usize;
+        let lengths = lengths(&self.graph, execution, |i, j| {
+            space.scaled_distance(to_space(i), to_space(j))
+        })?;
+
+        let election = Election::new(self.weighted(), &poll.tally, execution)?;
+        let asked = Tally::new(&super::compact(new_codes), &query_copies);
+        let searcher = Searcher::new(&space, &copies, &self.options, execution);
+        let found =
+            searcher.attach(|(ballot, scratch): &mut (Ballot, Scratch), query, points| {
+                let distances = space.scaled_distances(query, points);
+                let points: Vec<u32> = points.iter().map(to_graph).collect();
+                let weights = election.count_for_query(&points, &distances, &lengths, ballot);
+                let mut cells = vec![(0, 0.0); poll.width];
+                poll.rank_classes(ballot, scratch);
+                poll.write_shares(None, |share| share as f32, scratch, &mut cells);
+
+                let points = points.iter().map(|&point| point as usize);
+                let heaviest = scratch.heaviest_first(points.zip(weights));
+                let slots = asked.at(query - space.queries().start).iter();
+                let codes = slots.map(|slot| new_codes[asked.rows(slot)[0] as usize]);
+                let dissenters = codes.map(|code| poll.dissenters_among(heaviest, code));
+                Ok((cells, dissenters.collect::<Vec<_>>()))
+            })?;
+
+        let query_of_row = query_copies.point_of_each_row();
+        let of_row = |row: usize| found[query_of_row[row] as usize].as_ref();
+        let dissenters = (0..new.n_rows()).into_par_iter().map(|row| {
+            let slot = asked.slot_of_row[row] as usize - asked.starts[query_of_row[row] as usize];
+            of_row(row).map_or([-1; Votes::DISSENTERS], |(_, lists)| lists[slot])
+        });
+        let cells = |row: usize| of_row(row).map_or(&[][..], |(cells, _)| cells);
+        SparseVotes::new(cells, dissenters.collect(), execution)
+    }
+}
 
 /// What the other rows say of each row. The tables are row-major.
 #[derive(Debug, Clone, PartialEq)]
@@ -35,7 +163,7 @@ impl Votes {
     pub const DISSENTERS: usize = 5;
 }
 
-/// The votes behind [`Method::Rank`](crate::Method::Rank). No row's own label counts for it.
+/// Builds a [`NeighborGraph`] for one vote, and gives the shares in double precision.
 ///
 /// Labels are below `n_classes`. A row labelled `n_classes` has no label: it casts no vote.
 ///
@@ -54,130 +182,18 @@ pub fn rank_votes(
             && labels.iter().all(|&label| label <= n_classes),
         "n_classes must be from 1 to the number of rows, and no label may exceed it"
     );
-    let (space, copies) = arrange(x, options, execution)?;
-    let graph = point_graph(&space, &copies, options, execution)?;
-    let weights = Weights::in_space(&graph, &space, &copies, execution)?;
-    drop(space);
-    let tally = Tally::new(labels, &copies);
-    let dissenters = dissenters(&weights, &tally, n_classes, execution)?;
-
-    let width = Votes::MAX_CLASSES.min(n_classes as usize);
-    let strongest = strongest(
-        &Election::new(&weights, &tally, execution)?,
-        &tally,
-        n_classes,
-        width,
-        execution,
-    )?;
-    let of_rows = tally.slot_of_row.par_iter().map(|&slot| slot as usize);
-    let (mut classes, mut shares) = (
-        vec![0; labels.len() * width],
-        vec![0.0; labels.len() * width],
-    );
-    let rows = classes
-        .par_chunks_mut(width)
-        .zip(shares.par_chunks_mut(width));
-    rows.zip(of_rows.clone())
-        .for_each(|((classes, shares), slot)| {
-            for at in 0..width {
-                (classes[at], shares[at]) = strongest[slot * width + at];
-            }
-        });
-    let dissenters = of_rows.map(|slot| dissenters[slot]).collect();
+    let graph = NeighborGraph::new(x, options, execution)?;
+    let code = |&label: &u32| if label == n_classes { NO_LABEL } else { label };
+    let codes: Vec<u32> = labels.iter().map(code).collect();
+    let poll = Poll::new(&codes, n_classes, &graph.copies)?;
+    let cells = poll.shares(graph.weighted(), |share| share, execution)?;
+    let rows = (0..labels.len()).flat_map(|row| poll.cells_of(row, &cells));
+    let (classes, shares) = rows.copied().unzip();
     Ok(Votes {
-        width,
+        width: poll.width,
         classes,
         shares,
-        dissenters,
-        points: copies.point_of_each_row(),
+        dissenters: poll.dissenters(graph.weighted(), execution)?,
+        points: graph.point_of_row(),
     })
-}
-
-/// For each slot, `width` classes with their shares.
-fn strongest(
-    election: &Election,
-    tally: &Tally,
-    n_classes: u32,
-    width: usize,
-    execution: &Execution,
-) -> Result<Vec<(u32, f64)>> {
-    type Ranking = Vec<(Reverse<u128>, u32)>;
-    let starts: Vec<usize> = tally.starts.iter().map(|start| start * width).collect();
-    let mut strongest = vec![(0, 0.0); tally.slots.len() * width];
-    fill_rows(
-        &starts,
-        &mut strongest,
-        execution,
-        |(ballot, leaders, ranking): &mut (Ballot, Ranking, Ranking), point, cells| {
-            let own = election.count(point, ballot);
-            leaders.clear();
-            leaders.extend(
-                ballot
-                    .iter()
-                    .filter(|&(class, _)| class < n_classes)
-                    .map(|(class, votes)| (Reverse(votes), class)),
-            );
-            let total: u128 = leaders.iter().map(|(votes, _)| votes.0).sum();
-            leaders.sort_unstable();
-            // One more may move up when a row's own votes are taken out.
-            leaders.truncate(width + 1);
-            for (slot, cells) in tally.at(point).iter().zip(cells.chunks_mut(width)) {
-                let own_of = |class: u32| {
-                    if class == slot.class && class < n_classes {
-                        own
-                    } else {
-                        0
-                    }
-                };
-                ranking.clear();
-                ranking.extend(
-                    leaders
-                        .iter()
-                        .map(|&(votes, class)| (Reverse(votes.0 - own_of(class)), class)),
-                );
-                ranking.sort_unstable();
-                let total = (total - own_of(slot.class)).max(1) as f64;
-                for (cell, &(votes, class)) in cells.iter_mut().zip(&*ranking) {
-                    *cell = (class, votes.0 as f64 / total);
-                }
-            }
-        },
-    )?;
-    Ok(strongest)
-}
-
-/// For each slot, the rows of its heaviest neighbours with another label.
-fn dissenters(
-    weights: &Weights,
-    tally: &Tally,
-    n_classes: u32,
-    execution: &Execution,
-) -> Result<Vec<[i32; Votes::DISSENTERS]>> {
-    let mut dissenters = vec![[-1; Votes::DISSENTERS]; tally.slots.len()];
-    fill_rows(
-        &tally.starts,
-        &mut dissenters,
-        execution,
-        |heaviest: &mut Vec<_>, point, lists| {
-            heaviest.clear();
-            heaviest.extend(
-                weights
-                    .edges(point)
-                    .map(|(other, weight)| (Reverse(weight), other)),
-            );
-            heaviest.sort_unstable();
-            for (own, list) in tally.at(point).iter().zip(lists) {
-                let slots = heaviest.iter().flat_map(|&(_, other)| tally.at(other));
-                let differing =
-                    slots.filter(|slot| slot.class != own.class && slot.class < n_classes);
-                for (cell, &row) in list
-                    .iter_mut()
-                    .zip(differing.flat_map(|slot| tally.rows(slot)))
-                {
-                    *cell = row as i32;
-                }
-            }
-        },
-    )?;
-    Ok(dissenters)
 }

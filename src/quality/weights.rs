@@ -32,63 +32,50 @@ pub(super) fn point_graph(
     assemble(&searcher, &Copies::none(space.len()), BYTES_PER_ENTRY)
 }
 
-pub(super) struct Weights<'a> {
-    graph: &'a Graph,
-    copies: &'a Copies,
+/// For each entry, twice its rank by length among its point's neighbours.
+///
+/// `length` takes a point and one of its entries.
+pub(super) fn rank_entries(
+    graph: &Graph,
+    length: impl Fn(usize, usize) -> f64 + Sync,
+    copies: &Copies,
+    execution: &Execution,
+) -> Result<Vec<u32>> {
+    let mut ranks = vec![0; graph.indices.len()];
+    fill_rows(
+        &graph.indptr,
+        &mut ranks,
+        execution,
+        |order: &mut Vec<_>, point, ranks| {
+            order.clear();
+            vectorized!(execution, _ => {
+                for (at, entry) in graph.entries(point).enumerate() {
+                    order.push((length(point, entry) + 0.0, at));
+                }
+                let neighbors = graph.neighbors(point);
+                doubled_ranks(order, |at| copies.reached(point, neighbors[at] as usize), ranks);
+            });
+        },
+    )?;
+    Ok(ranks)
+}
+
+/// The weights of a graph's entries.
+pub(super) struct RankWeights {
     /// For each entry, its weight before scaling, which both ends share.
     raw: Vec<f64>,
     /// For each point, the factor that makes its rows' weights sum to [`ONE`].
     scales: Vec<f64>,
 }
 
-impl<'a> Weights<'a> {
-    /// The weights on the [`point_graph`] of `space`.
-    pub fn in_space(
-        graph: &'a Graph,
-        space: &Space,
-        copies: &'a Copies,
-        execution: &Execution,
-    ) -> Result<Self> {
-        Self::new(
-            graph,
-            #[inline(always)]
-            |point, entry| space.scaled_distance(point, graph.indices[entry] as usize),
-            copies,
-            execution,
-        )
-    }
-
-    /// `length` takes a point and one of its entries.
+impl RankWeights {
+    /// Takes the result of [`rank_entries`].
     pub fn new(
-        graph: &'a Graph,
-        length: impl Fn(usize, usize) -> f64 + Sync,
-        copies: &'a Copies,
+        graph: &Graph,
+        ranks: Vec<u32>,
+        copies: &Copies,
         execution: &Execution,
     ) -> Result<Self> {
-        let mut weights = Self {
-            graph,
-            copies,
-            raw: Vec::new(),
-            scales: Vec::new(),
-        };
-        let reached =
-            |point: usize, at: usize| weights.reached(point, graph.neighbors(point)[at] as usize);
-        let mut ranks = vec![0; graph.indices.len()];
-        fill_rows(
-            &graph.indptr,
-            &mut ranks,
-            execution,
-            |order: &mut Vec<_>, point, ranks| {
-                order.clear();
-                vectorized!(execution, _ => {
-                    for (at, entry) in graph.entries(point).enumerate() {
-                        order.push((length(point, entry) + 0.0, at));
-                    }
-                    doubled_ranks(order, |at| reached(point, at), ranks);
-                });
-            },
-        )?;
-
         let mut raw = vec![0.0; ranks.len()];
         fill_rows(&graph.indptr, &mut raw, execution, |(), point, raw| {
             vectorized!(execution, _ => {
@@ -99,13 +86,67 @@ impl<'a> Weights<'a> {
                 raw.iter_mut().for_each(|value| *value = raw_weight(*value));
             });
         })?;
-        let scales = (0..graph.n_rows())
-            .into_par_iter()
-            .map(|point| scale_of(&raw[graph.entries(point)], |at| reached(point, at)));
-        (weights.scales, weights.raw) = (scales.collect(), raw);
-        Ok(weights)
+        let scales = (0..graph.n_rows()).into_par_iter().map(|point| {
+            let neighbors = graph.neighbors(point);
+            scale_of(&raw[graph.entries(point)], |at| {
+                copies.reached(point, neighbors[at] as usize)
+            })
+        });
+        Ok(Self {
+            scales: scales.collect(),
+            raw,
+        })
     }
 
+    /// The weights of a graph with one of `lengths` for each entry.
+    pub fn from_lengths(
+        graph: &Graph,
+        lengths: &[f64],
+        copies: &Copies,
+        execution: &Execution,
+    ) -> Result<Self> {
+        let ranks = rank_entries(graph, |_, entry| lengths[entry], copies, execution)?;
+        Self::new(graph, ranks, copies, execution)
+    }
+
+    /// The weights of the [`point_graph`] of `space`, whose lengths are never stored.
+    pub fn in_space(
+        graph: &Graph,
+        space: &Space,
+        copies: &Copies,
+        execution: &Execution,
+    ) -> Result<Self> {
+        let ranks = rank_entries(
+            graph,
+            #[inline(always)]
+            |point, entry| space.scaled_distance(point, graph.indices[entry] as usize),
+            copies,
+            execution,
+        )?;
+        Self::new(graph, ranks, copies, execution)
+    }
+
+    /// Joins the weights to the graph and the copies that they were made for.
+    pub fn on<'a>(&'a self, graph: &'a Graph, copies: &'a Copies) -> WeightedGraph<'a> {
+        WeightedGraph {
+            graph,
+            copies,
+            raw: &self.raw,
+            scales: &self.scales,
+        }
+    }
+}
+
+/// A graph of points with its [`RankWeights`].
+#[derive(Clone, Copy)]
+pub(super) struct WeightedGraph<'a> {
+    pub graph: &'a Graph,
+    pub copies: &'a Copies,
+    raw: &'a [f64],
+    scales: &'a [f64],
+}
+
+impl WeightedGraph<'_> {
     /// The weights that a new row gives each row of `points`, at the given `distances`. The new
     /// row takes a rank among each point's neighbours, whose `lengths` are the graph's.
     pub fn of_query(&self, points: &[u32], distances: &[f64], lengths: &[f64]) -> Vec<u64> {
@@ -121,7 +162,10 @@ impl<'a> Weights<'a> {
                 } else {
                     2 * u64::from(lengths[entry] < distance)
                 };
-                places * self.reached(point, self.graph.indices[entry] as usize)
+                places
+                    * self
+                        .copies
+                        .reached(point, self.graph.indices[entry] as usize)
             });
             raw_weight(f64::from(rank) * (2 + behind.sum::<u64>()) as f64)
         };
@@ -132,12 +176,6 @@ impl<'a> Weights<'a> {
 
     pub fn n_points(&self) -> usize {
         self.graph.n_rows()
-    }
-
-    /// The rows of `other` that a row of `point` has as neighbours.
-    #[inline]
-    pub fn reached(&self, point: usize, other: usize) -> u64 {
-        (self.copies.count(other) - usize::from(point == other)) as u64
     }
 
     /// The weight that a row gives each of its own copies.
@@ -159,7 +197,7 @@ impl<'a> Weights<'a> {
         pairs.map(move |(&other, raw)| (other as usize, whole(raw * scale)))
     }
 
-    /// For each of [`Weights::edges`], the weight that the neighbour gives back.
+    /// For each of [`WeightedGraph::edges`], the weight that the neighbour gives back.
     #[inline]
     pub fn returns(&self, point: usize) -> impl Iterator<Item = u64> {
         let raw = &self.raw[self.graph.entries(point)];

@@ -6,6 +6,17 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use crate::rows::Rows;
+use crate::{Matrix, Metric, Result};
+
+/// For each row, a number that it shares with the rows equal to it.
+///
+/// The numbers count from zero, in a scrambled order that is set by the values alone.
+///
+/// # Errors
+/// If a value is not finite.
+pub fn distinct_rows(x: Matrix) -> Result<Vec<u32>> {
+    Ok(Copies::find(&Rows::new(x, Metric::Euclidean)?).point_of_each_row())
+}
 
 /// The rows that each distinct point stands for.
 pub(crate) struct Copies {
@@ -118,6 +129,12 @@ impl Copies {
         } else {
             self.rows(point).len()
         }
+    }
+
+    /// The rows of `other` that a row of `point` has as neighbours, if the two are joined.
+    #[inline(always)]
+    pub fn reached(&self, point: usize, other: usize) -> u64 {
+        (self.count(other) - usize::from(point == other)) as u64
     }
 
     /// One row for each point.

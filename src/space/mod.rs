@@ -5,6 +5,7 @@ mod dissimilarities;
 mod order;
 mod points;
 
+pub use copies::distinct_rows;
 pub(crate) use copies::{Copies, group_of_each_row};
 pub(crate) use dissimilarities::Dissimilarities;
 pub(crate) use points::{ALIGNMENT, Points};
@@ -96,14 +97,25 @@ impl<'a> Space<'a> {
         }
     }
 
+    /// [`Space::scaled_distance`] from `point` to each of `others`.
+    pub fn scaled_distances(&self, point: usize, others: &[u32]) -> Vec<f64> {
+        let distance = |&other: &u32| self.scaled_distance(point, other as usize);
+        others.iter().map(distance).collect()
+    }
+
     /// The distance, in the caller's units.
     #[inline(always)]
     pub fn distance(&self, i: usize, j: usize) -> f64 {
-        let scale = match self {
+        self.scaled_distance(i, j) / self.scale()
+    }
+
+    /// The power of two that takes the caller's units to scaled units.
+    #[inline(always)]
+    pub fn scale(&self) -> f64 {
+        match self {
             Self::Coordinates(points) => points.scale(),
             Self::Precomputed(matrix) => matrix.scale,
-        };
-        self.scaled_distance(i, j) / scale
+        }
     }
 
     /// Whether `k` blocks the pair `(i, j)`. Neither end does.

@@ -69,6 +69,14 @@ def check_finite(points: Points) -> None:
         )
 
 
+def check_one_per_row(name: str, length: int, n_rows: int) -> None:
+    """Raise unless the argument ``name`` has as many entries as ``X`` has rows."""
+    if length != n_rows:
+        raise ValueError(
+            f"X has {n_rows} rows but {name} has {length}; give one per row"
+        )
+
+
 def check_same_columns(X: Any, reference: Any) -> None:
     """Columns are matched by position, which the names of two frames may contradict."""
     new, known = (list(getattr(rows, "columns", ())) for rows in (X, reference))
