@@ -18,44 +18,32 @@
 //! # Ok::<(), gabriq::Error>(())
 //! ```
 
-mod assemble;
-mod edges;
 mod error;
-mod execution;
 mod graph;
-mod kernel;
-mod matrix;
-mod memory;
 mod metrics;
-mod neighbors;
 mod options;
-mod progress;
 #[cfg(feature = "python")]
 mod python;
-mod quality;
-#[cfg(feature = "python")]
-mod ranks;
-mod rows;
 mod rule;
+mod runtime;
+mod scores;
 mod search;
-mod sorting;
+mod simd;
 mod space;
-mod support;
 
-pub use assemble::gabriel_graph;
 pub use error::{Error, Result};
-pub use execution::{Execution, Search, SimdLevel};
-pub use graph::Graph;
-pub use matrix::Matrix;
+pub use graph::assemble::gabriel_graph;
+pub use graph::new_rows::{Neighbors, gabriel_neighbors, nearest_neighbors};
+pub use graph::{Graph, NeighborGraph};
 pub use metrics::{
     calinski_harabasz_score, cluster_distance_sums, davies_bouldin_score, silhouette_samples,
 };
-pub use neighbors::{Neighbors, gabriel_neighbors, nearest_neighbors};
 pub use options::{Candidates, GraphOptions, Metric};
-pub use progress::Progress;
-pub use quality::{
-    Method, NO_LABEL, NeighborGraph, SparseVotes, Votes, quality_samples, quality_samples_against,
-    quality_samples_on, quality_samples_on_points, quality_score, rank_votes,
+pub use runtime::execution::{Execution, Search, SimdLevel};
+pub use runtime::progress::Progress;
+pub use scores::{
+    Method, NO_LABEL, SparseVotes, Votes, quality_samples, quality_samples_against,
+    quality_samples_on, quality_samples_on_points, quality_score, rank_votes, support_votes,
 };
 pub use space::distinct_rows;
-pub use support::support_votes;
+pub use space::matrix::Matrix;

@@ -5,8 +5,8 @@
 //! arithmetic elsewhere only filters, and brings its doubtful cases here.
 
 use crate::GraphOptions;
-use crate::kernel::{squared_distance, sum_lanes};
-use crate::matrix::scale_to;
+use crate::simd::kernel::{squared_distance, sum_lanes};
+use crate::space::matrix::scale_to;
 
 /// The relative width of a tie.
 pub(crate) const TIE: f64 = 1e-9;

@@ -7,9 +7,9 @@ use fearless_simd::{f64x4, prelude::*};
 use rayon::prelude::*;
 
 use super::Clusters;
-use crate::execution::vectorized;
-use crate::matrix::{Real, scale_to, with_values};
-use crate::rows::LARGEST_EXPONENT;
+use crate::runtime::execution::vectorized;
+use crate::space::matrix::{Real, scale_to, with_values};
+use crate::space::rows::LARGEST_EXPONENT;
 use crate::{Execution, Matrix, Result};
 
 /// The columns handled at once.

@@ -13,8 +13,8 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::error::require;
-use crate::matrix::one_label_per_row;
-use crate::quality::compact;
+use crate::scores::compact;
+use crate::space::matrix::one_label_per_row;
 
 /// A labeling on which the indices are defined.
 struct Clusters<'a> {

@@ -10,10 +10,10 @@ use fearless_simd::{f64x8, prelude::*};
 use rayon::prelude::*;
 
 use super::silhouette::Means;
-use crate::execution::vectorized;
-use crate::kernel::{Lanes, accumulate, transpose};
-use crate::rows::Rows;
+use crate::runtime::execution::vectorized;
+use crate::simd::kernel::{Lanes, accumulate, transpose};
 use crate::space::Copies;
+use crate::space::rows::Rows;
 use crate::{Execution, Metric, Result};
 
 const LANES: usize = 8;

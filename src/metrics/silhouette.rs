@@ -5,9 +5,9 @@ use rayon::prelude::*;
 use super::Clusters;
 use super::pairwise::Sorted;
 use crate::error::require;
-use crate::matrix::{one_label_per_row, scale_to};
-use crate::rows::Rows;
 use crate::space::Dissimilarities;
+use crate::space::matrix::{one_label_per_row, scale_to};
+use crate::space::rows::Rows;
 use crate::{Execution, Matrix, Metric, Result};
 
 /// Each row's silhouette, from -1 to 1. A cluster of one row scores 0.

@@ -208,7 +208,9 @@ mod _core {
         runner: &Runner,
     ) -> PyResult<Array<'py, f64>> {
         let x = x.matrix()?;
-        let ranks = runner.run(py, |execution| crate::ranks::standard_ranks(x, execution))?;
+        let ranks = runner.run(py, |execution| {
+            crate::space::ranks::standard_ranks(x, execution)
+        })?;
         Ok(ranks.into_pyarray(py))
     }
 

@@ -3,7 +3,7 @@
 
 use rayon::prelude::*;
 
-use crate::edges::{Edges, Sink};
+use crate::search::edges::{Edges, Sink};
 use crate::space::Space;
 use crate::{Execution, Result};
 

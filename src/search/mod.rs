@@ -1,11 +1,9 @@
 //! Finding the edges: the choice of search, and what both searches share.
 
-mod bounded;
 mod cube;
-mod given;
-mod judge;
+pub(crate) mod edges;
+mod nearest;
 mod plan;
-mod shortlist;
 mod tiles;
 mod tree;
 
@@ -13,12 +11,13 @@ use std::sync::{Mutex, OnceLock};
 
 use rayon::prelude::*;
 
-use crate::edges::{Edges, Sink};
-use crate::execution::locked;
 use crate::rule::Rule;
+use crate::runtime::execution::locked;
+use crate::search::edges::{Edges, Sink};
 use crate::space::{Copies, Space};
 use crate::{Candidates, Execution, GraphOptions, Result, Search};
-use given::Given;
+use nearest::bounded;
+use nearest::given::Given;
 pub(crate) use plan::arrange;
 use tiles::{Lists, Mutual, Tiles};
 use tree::Tree;

@@ -1,7 +1,7 @@
 //! Whether a search needs its own copy of the points.
 
 use super::Searcher;
-use crate::rows::Rows;
+use crate::space::rows::Rows;
 use crate::space::{Copies, Space};
 use crate::{Execution, GraphOptions, Matrix, Metric, Result, Search};
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use crate::rows::Rows;
+use crate::space::rows::Rows;
 use crate::{Matrix, Metric, Result};
 
 /// For each row, a number that it shares with the rows equal to it.

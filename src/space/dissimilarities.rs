@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::Copies;
 use crate::error::require;
-use crate::rows::Rows;
+use crate::space::rows::Rows;
 use crate::{Execution, Matrix, Metric, Result};
 
 /// The relative asymmetry that is put down to rounding; single precision stays within it.

@@ -2,17 +2,21 @@
 
 mod copies;
 mod dissimilarities;
+pub(crate) mod matrix;
 mod order;
 mod points;
+#[cfg(feature = "python")]
+pub(crate) mod ranks;
+pub(crate) mod rows;
 
 pub use copies::distinct_rows;
 pub(crate) use copies::{Copies, group_of_each_row};
 pub(crate) use dissimilarities::Dissimilarities;
 pub(crate) use points::{ALIGNMENT, Points};
 
-use crate::kernel::squared_distance;
-use crate::rows::Rows;
 use crate::rule::Rule;
+use crate::simd::kernel::squared_distance;
+use crate::space::rows::Rows;
 use crate::{Execution, Matrix, Metric, Result};
 
 pub(crate) enum Space<'a> {

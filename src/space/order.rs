@@ -8,8 +8,8 @@ use std::cmp::Ordering;
 
 use rayon::prelude::*;
 
-use crate::rows::Rows;
-use crate::sorting::{SHORT, presort};
+use crate::simd::sorting::{SHORT, presort};
+use crate::space::rows::Rows;
 use crate::{Execution, Result};
 
 /// Cells of this many points are not split.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::Copies;
 use super::order::k_d_order;
-use crate::rows::Rows;
+use crate::space::rows::Rows;
 use crate::{Execution, Result};
 
 /// Queries start at a multiple of this, so that they fill panels of their own.

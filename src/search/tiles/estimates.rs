@@ -12,9 +12,9 @@ use fearless_simd::{f32x16, prelude::*};
 use rayon::prelude::*;
 
 use super::{BLOCK, PANEL};
-use crate::kernel::{Lanes, differences, products, squared_distance, transpose};
-use crate::matrix::scale_to;
-use crate::search::shortlist::Shortlist;
+use crate::search::nearest::shortlist::Shortlist;
+use crate::simd::kernel::{Lanes, differences, products, squared_distance, transpose};
+use crate::space::matrix::scale_to;
 use crate::space::{Points, Space};
 
 /// The largest relative error of one rounding.

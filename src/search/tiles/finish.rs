@@ -7,7 +7,7 @@ use fearless_simd::{f32x16, prelude::*};
 use super::panel::Panel;
 use super::{BLOCK, PANEL, Sweep, Word};
 use crate::Result;
-use crate::kernel::bits;
+use crate::simd::kernel::bits;
 
 /// Candidates whose distances to a block are computed together.
 const TOGETHER: usize = 4;

@@ -10,10 +10,10 @@ use super::estimates::Estimates;
 use super::panel::Panel;
 use super::{PANEL, Tiles};
 use crate::Result;
-use crate::execution::locked;
+use crate::runtime::execution::locked;
 use crate::search::Searcher;
-use crate::search::bounded::Nearest;
-use crate::search::shortlist::Shortlist;
+use crate::search::nearest::bounded::Nearest;
+use crate::search::nearest::shortlist::Shortlist;
 
 pub(in crate::search) struct Lists {
     lists: Vec<Mutex<Shortlist>>,

@@ -23,10 +23,10 @@ use std::sync::OnceLock;
 use fearless_simd::{Simd, f32x16};
 use rayon::prelude::*;
 
-use crate::edges::{Edges, Sink};
-use crate::execution::vectorized;
-use crate::kernel::{push_bits, transposed};
 use crate::rule::Rule;
+use crate::runtime::execution::vectorized;
+use crate::search::edges::{Edges, Sink};
+use crate::simd::kernel::{push_bits, transposed};
 use crate::space::Space;
 use crate::{Execution, Result};
 use estimates::{Estimates, Packed};

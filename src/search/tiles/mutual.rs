@@ -11,9 +11,9 @@ use rayon::prelude::*;
 use super::estimates::{Estimates, Packed};
 use super::lists::Lists;
 use super::{BLOCK, PANEL};
-use crate::execution::{locked, vectorized};
-use crate::kernel::{bits, squared_distance};
-use crate::search::shortlist::Shortlist;
+use crate::runtime::execution::{locked, vectorized};
+use crate::search::nearest::shortlist::Shortlist;
+use crate::simd::kernel::{bits, squared_distance};
 use crate::space::{Points, Space};
 use crate::{Execution, Result};
 

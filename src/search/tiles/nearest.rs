@@ -7,11 +7,11 @@ use fearless_simd::{f32x16, i32x16, prelude::*};
 use super::panel::{PARTS, Panel, Row, part};
 use super::{BLOCK, PANEL, Tiles};
 use crate::Execution;
-use crate::execution::vectorized;
-use crate::kernel::{Lanes, bits};
+use crate::runtime::execution::vectorized;
 use crate::search::Searcher;
-use crate::search::bounded::Nearest;
-use crate::search::shortlist::Shortlist;
+use crate::search::nearest::bounded::Nearest;
+use crate::search::nearest::shortlist::Shortlist;
+use crate::simd::kernel::{Lanes, bits};
 
 /// Ties can keep a count from ever coming close, so a bisection ends after so many steps.
 const MAX_STEPS: usize = 10;

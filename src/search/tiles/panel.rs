@@ -3,8 +3,8 @@
 use fearless_simd::{f32x16, prelude::*};
 
 use super::{BLOCK, PANEL, Tiles};
-use crate::execution::vectorized;
-use crate::kernel::{Lanes, low_bits};
+use crate::runtime::execution::vectorized;
+use crate::simd::kernel::{Lanes, low_bits};
 
 /// One value for each column of a panel.
 pub(super) type Row = Lanes<[f32; PANEL]>;

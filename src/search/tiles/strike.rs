@@ -8,7 +8,7 @@ use super::panel::{PARTS, Panel, part};
 use super::{BLOCK, PANEL, Sweep, Word};
 use crate::Result;
 
-use crate::kernel::{Lanes, bits};
+use crate::simd::kernel::{Lanes, bits};
 
 type Vectors<S> = [f32x16<S>; PARTS];
 

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::panel::Panel;
 use super::{PANEL, Tiles};
 use crate::Result;
-use crate::search::shortlist::Shortlist;
+use crate::search::nearest::shortlist::Shortlist;
 
 /// Witnesses tried between two checks for anything left to strike.
 const STRIDE: usize = 8;

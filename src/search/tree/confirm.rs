@@ -4,8 +4,8 @@ use fearless_simd::{f64x8, prelude::*};
 
 use super::walk::Walk;
 use super::{Boxes, FANOUT};
-use crate::kernel::{bits, squared_distance};
 use crate::rule::{FARTHEST_BLOCKER, UNDERFLOW};
+use crate::simd::kernel::{bits, squared_distance};
 
 impl Walk<'_> {
     /// Whether no point blocks the pair `(i, j)`.

@@ -37,10 +37,10 @@ mod walk;
 use fearless_simd::{f64x8, mask64x8, prelude::*, u64x8};
 use rayon::prelude::*;
 
-use crate::edges::{Edges, Sink};
-use crate::execution::vectorized;
-use crate::kernel::{Lanes, low_bits, transpose};
 use crate::rule::Rule;
+use crate::runtime::execution::vectorized;
+use crate::search::edges::{Edges, Sink};
+use crate::simd::kernel::{Lanes, low_bits, transpose};
 use crate::space::Points;
 use crate::{Execution, Result};
 use walk::{GROUP, Walk};

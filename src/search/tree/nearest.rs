@@ -5,12 +5,12 @@ use std::ops::Range;
 use fearless_simd::{f64x8, i32x8, prelude::*};
 
 use super::{Column, FANOUT, Tree};
-use crate::execution::vectorized;
-use crate::kernel::{Lanes, bits, transpose};
 use crate::rule::UNDERFLOW;
+use crate::runtime::execution::vectorized;
 use crate::search::Searcher;
-use crate::search::bounded::Nearest;
-use crate::search::shortlist::Shortlist;
+use crate::search::nearest::bounded::Nearest;
+use crate::search::nearest::shortlist::Shortlist;
+use crate::simd::kernel::{Lanes, bits, transpose};
 
 /// The high half of a float sorts as the float does, to one part in a million.
 type Keys = [i32; FANOUT];

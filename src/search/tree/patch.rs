@@ -9,7 +9,7 @@ use std::ops::Range;
 use fearless_simd::{f32x8, f64x8, mask32x8, mask64x8, prelude::*};
 
 use super::{FANOUT, Tree, Visit};
-use crate::kernel::{bits, low_bits};
+use crate::simd::kernel::{bits, low_bits};
 
 /// Takes the points' scale, about 2^480, to where squares fit single precision.
 const SHRINK: f64 = f64::from_bits((1023 - 432) << 52);

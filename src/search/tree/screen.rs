@@ -8,7 +8,7 @@ use fearless_simd::{f32x8, i32x8, prelude::*, u32x8};
 
 use super::patch::{MAX_LEAVES, Patch};
 use super::{FANOUT, Tree, Visit};
-use crate::kernel::{bits, low_bits};
+use crate::simd::kernel::{bits, low_bits};
 
 /// The low bits of a key, which hold the place of its point in the patch.
 const PLACE: u32 = (MAX_LEAVES * FANOUT - 1) as u32;

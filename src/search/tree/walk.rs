@@ -13,9 +13,9 @@ use super::patch::Patch;
 use super::screen::{Screen, Witness};
 use super::{Boxes, FANOUT, Tree, Visit, nearest_lane};
 use crate::Execution;
-use crate::edges::Edges;
-use crate::kernel::squared_distance;
 use crate::rule::{Rule, UNDERFLOW};
+use crate::search::edges::Edges;
+use crate::simd::kernel::squared_distance;
 
 /// The points that share a patch.
 pub(super) const GROUP: usize = 2 * FANOUT;

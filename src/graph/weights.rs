@@ -6,12 +6,12 @@
 
 use rayon::prelude::*;
 
-use crate::assemble::assemble;
-use crate::execution::vectorized;
+use crate::graph::assemble::assemble;
 use crate::graph::fill_rows;
 use crate::rule::TIE;
+use crate::runtime::execution::vectorized;
 use crate::search::Searcher;
-use crate::sorting::sort_by_length;
+use crate::simd::sorting::sort_by_length;
 use crate::space::{Copies, Space};
 use crate::{Execution, Graph, GraphOptions, Result};
 
@@ -19,10 +19,10 @@ use crate::{Execution, Graph, GraphOptions, Result};
 const BYTES_PER_ENTRY: u64 = 2 + 4 + 4 + 8 + 16;
 
 /// The fixed-point sum of a row's weights.
-pub(super) const ONE: u64 = 1 << 56;
+pub(crate) const ONE: u64 = 1 << 56;
 
 /// The graph on the distinct points.
-pub(super) fn point_graph(
+pub(crate) fn point_graph(
     space: &Space,
     copies: &Copies,
     options: &GraphOptions,
@@ -35,7 +35,7 @@ pub(super) fn point_graph(
 /// For each entry, twice its rank by length among its point's neighbours.
 ///
 /// `length` takes a point and one of its entries.
-pub(super) fn rank_entries(
+pub(crate) fn rank_entries(
     graph: &Graph,
     length: impl Fn(usize, usize) -> f64 + Sync,
     copies: &Copies,
@@ -61,7 +61,7 @@ pub(super) fn rank_entries(
 }
 
 /// The weights of a graph's entries.
-pub(super) struct RankWeights {
+pub(crate) struct RankWeights {
     /// For each entry, its weight before scaling, which both ends share.
     raw: Vec<f64>,
     /// For each point, the factor that makes its rows' weights sum to [`ONE`].
@@ -139,7 +139,7 @@ impl RankWeights {
 
 /// A graph of points with its [`RankWeights`].
 #[derive(Clone, Copy)]
-pub(super) struct WeightedGraph<'a> {
+pub(crate) struct WeightedGraph<'a> {
     pub graph: &'a Graph,
     pub copies: &'a Copies,
     raw: &'a [f64],

@@ -6,11 +6,11 @@ use fearless_simd::{f64x8, prelude::*};
 use rayon::prelude::*;
 
 use crate::error::require;
-use crate::execution::vectorized;
-use crate::kernel::{bits, low_bits, squared_distance};
-use crate::matrix::one_label_per_row;
-use crate::rows::Rows;
 use crate::rule::TIE;
+use crate::runtime::execution::vectorized;
+use crate::simd::kernel::{bits, low_bits, squared_distance};
+use crate::space::matrix::one_label_per_row;
+use crate::space::rows::Rows;
 use crate::{Execution, Matrix, Metric, Result};
 
 /// A weight of `exp(-NEGLIGIBLE)` beside the largest, which is about 1, changes no sum.

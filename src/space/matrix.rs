@@ -35,8 +35,8 @@ impl<T: Copy + Into<f64> + Send + Sync> Real for T {}
 macro_rules! with_values {
     ($matrix:expr, $values:ident => $body:expr) => {
         match $matrix.values {
-            $crate::matrix::Values::Single($values) => $body,
-            $crate::matrix::Values::Double($values) => $body,
+            $crate::space::matrix::Values::Single($values) => $body,
+            $crate::space::matrix::Values::Double($values) => $body,
         }
     };
 }

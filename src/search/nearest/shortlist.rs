@@ -4,7 +4,7 @@
 ///
 /// A key is any 32-bit code that sorts as the distance does.
 #[derive(Default, Clone)]
-pub(super) struct Shortlist {
+pub(in crate::search) struct Shortlist {
     /// The key in the high half and the point in the low half, so that one comparison sorts.
     entries: Vec<u64>,
     wanted: usize,

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::Searcher;
-use super::judge::Judge;
+use super::edges_in_list::Judge;
 use super::shortlist::Shortlist;
 use crate::Result;
-use crate::edges::{Edges, Sink};
-use crate::execution::vectorized;
-use crate::memory::Meter;
+use crate::runtime::execution::vectorized;
+use crate::runtime::memory::Meter;
+use crate::search::Searcher;
+use crate::search::edges::{Edges, Sink};
 
 use crate::space::ALIGNMENT;
 
@@ -18,7 +18,7 @@ use crate::space::ALIGNMENT;
 const GROUP: usize = ALIGNMENT;
 
 /// A search for nearest points.
-pub(super) trait Nearest: Sync {
+pub(in crate::search) trait Nearest: Sync {
     type Scratch: Default;
 
     /// Gives each point from `first` on its `k` nearest and all that are tied with the last or
@@ -44,7 +44,7 @@ pub(super) trait Nearest: Sync {
 }
 
 /// Sends every edge to `sink`.
-pub(super) fn edges<N: Nearest>(
+pub(in crate::search) fn edges<N: Nearest>(
     searcher: &Searcher,
     k: usize,
     nearest: &N,
@@ -75,7 +75,7 @@ pub(super) fn edges<N: Nearest>(
 }
 
 /// Sends each query's edges to `sink`.
-pub(super) fn attach<N: Nearest>(
+pub(in crate::search) fn attach<N: Nearest>(
     searcher: &Searcher,
     k: usize,
     nearest: &N,

@@ -4,10 +4,10 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use crate::edges::Edges;
-use crate::execution::vectorized;
 use crate::graph::fill_rows;
-use crate::sorting::sort_row;
+use crate::runtime::execution::vectorized;
+use crate::search::edges::Edges;
+use crate::simd::sorting::sort_row;
 use crate::space::Copies;
 use crate::{Execution, Result};
 

@@ -2,33 +2,30 @@
 //!
 //! Sums are kept in fixed point, so that no order of addition can change a result.
 
-mod average;
-mod clumps;
 mod election;
-mod neighbor_graph;
 mod poll;
 mod reference;
 mod share;
+mod support;
 mod tally;
 mod votes;
-mod weights;
 
 use rayon::prelude::*;
 
 use crate::error::require;
-use crate::matrix::one_label_per_row;
+use crate::graph::weights::{RankWeights, point_graph};
 use crate::rule::TIE;
 use crate::search::{Searcher, arrange};
 use crate::space::Copies;
+use crate::space::matrix::one_label_per_row;
 use crate::{Error, Execution, Graph, GraphOptions, Matrix, Result};
 use election::Election;
-pub use neighbor_graph::NeighborGraph;
 pub use reference::quality_samples_against;
 use share::Shares;
+pub use support::support_votes;
 use tally::Tally;
 pub(crate) use tally::compact;
 pub use votes::{NO_LABEL, SparseVotes, Votes, rank_votes};
-use weights::{RankWeights, point_graph};
 
 /// A way to score a row from its neighbours. Each gives a value from 0 (worst) to 1.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use super::Method;
 use super::tally::Tally;
-use crate::execution::locked;
+use crate::runtime::execution::locked;
 use crate::space::Copies;
 
 /// The fixed-point weight of a neighbour that counts in full.

@@ -4,10 +4,10 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 
-use crate::edges::Edges;
-use crate::execution::{locked, vectorized};
 use crate::graph::fill_rows;
-use crate::kernel::{push_bits, transposed};
+use crate::runtime::execution::{locked, vectorized};
+use crate::search::edges::Edges;
+use crate::simd::kernel::{push_bits, transposed};
 use crate::space::Copies;
 use crate::{Execution, Result};
 

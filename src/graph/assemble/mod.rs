@@ -5,10 +5,10 @@ mod sparse;
 
 use std::sync::Mutex;
 
-use crate::edges::Edges;
-use crate::execution::{locked, vectorized};
 use crate::graph::fill_rows;
-use crate::memory::{Meter, NEGLIGIBLE, ensure_room};
+use crate::runtime::execution::{locked, vectorized};
+use crate::runtime::memory::{Meter, NEGLIGIBLE, ensure_room};
+use crate::search::edges::Edges;
 use crate::search::{Searcher, arrange};
 use crate::space::Copies;
 use crate::{Execution, Graph, GraphOptions, Matrix, Result};

@@ -2,17 +2,17 @@
 
 use rayon::prelude::*;
 
+use super::check_labels;
 use super::election::{Ballot, Election};
 use super::poll::{Dissenters, Poll, Scratch};
 use super::tally::Tally;
-use super::{NeighborGraph, check_labels};
-use crate::assemble::lengths;
 use crate::error::require;
+use crate::graph::assemble::lengths;
 use crate::graph::fill_rows;
-use crate::matrix::one_label_per_row;
-use crate::neighbors::reference_space;
+use crate::graph::new_rows::reference_space;
 use crate::search::Searcher;
-use crate::{Execution, GraphOptions, Matrix, Result};
+use crate::space::matrix::one_label_per_row;
+use crate::{Execution, GraphOptions, Matrix, NeighborGraph, Result};
 
 /// The code of a row that has no label, and so casts no vote.
 pub const NO_LABEL: u32 = u32::MAX;

@@ -6,11 +6,11 @@ use rayon::prelude::*;
 
 use super::election::{Ballot, Election};
 use super::tally::{Tally, compact};
-use super::weights::WeightedGraph;
 use crate::error::require;
 use crate::graph::fill_rows;
-use crate::matrix::one_label_per_row;
+use crate::graph::weights::WeightedGraph;
 use crate::space::Copies;
+use crate::space::matrix::one_label_per_row;
 use crate::{Execution, NO_LABEL, Result, Votes};
 
 /// Rows with another label, heaviest first, padded with -1.

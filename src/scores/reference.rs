@@ -3,12 +3,12 @@
 use super::election::{Ballot, Election};
 use super::share::{Sums, weight};
 use super::tally::{Tally, compact};
-use super::weights::{RankWeights, point_graph};
 use super::{Method, per_row};
-use crate::assemble::lengths;
-use crate::matrix::one_label_per_row;
-use crate::neighbors::reference_space;
+use crate::graph::assemble::lengths;
+use crate::graph::new_rows::reference_space;
+use crate::graph::weights::{RankWeights, point_graph};
 use crate::search::Searcher;
+use crate::space::matrix::one_label_per_row;
 use crate::{Execution, GraphOptions, Matrix, Result};
 
 /// Scores each row of `x` against the `reference` rows alone, as if it were the only newcomer.

@@ -3,23 +3,23 @@
 use rayon::prelude::*;
 
 use super::weights::{ONE, RankWeights, WeightedGraph, point_graph, rank_entries};
-use crate::assemble::lengths;
 use crate::error::require;
+use crate::graph::assemble::lengths;
 use crate::graph::fill_rows;
-use crate::matrix::scale_to;
 use crate::search::arrange;
 use crate::space::Copies;
+use crate::space::matrix::scale_to;
 use crate::{Execution, Graph, GraphOptions, Matrix, Result};
 
 /// The Gabriel graph of the distinct rows, with the weights of [`Method::Rank`](crate::Method).
 ///
 /// One search serves any number of votes, averages and groupings. The coordinates are not kept.
 pub struct NeighborGraph {
-    pub(super) graph: Graph,
-    pub(super) copies: Copies,
-    pub(super) options: GraphOptions<'static>,
+    pub(crate) graph: Graph,
+    pub(crate) copies: Copies,
+    pub(crate) options: GraphOptions<'static>,
     /// For each entry, in units of their own: only their ratios have a meaning.
-    pub(super) lengths: Vec<f32>,
+    pub(crate) lengths: Vec<f32>,
     weights: RankWeights,
     /// For each point, in the caller's units.
     nearest_distances: Vec<f64>,
@@ -108,12 +108,12 @@ impl NeighborGraph {
         Ok((graph.indptr.clone(), graph.indices.clone(), shares))
     }
 
-    pub(super) fn weighted(&self) -> WeightedGraph<'_> {
+    pub(crate) fn weighted(&self) -> WeightedGraph<'_> {
         self.weights.on(&self.graph, &self.copies)
     }
 
     /// Gives each row the value of its point.
-    pub(super) fn per_row<T: Send>(&self, of_point: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    pub(crate) fn per_row<T: Send>(&self, of_point: impl Fn(usize) -> T + Sync) -> Vec<T> {
         let points = self.point_of_row().into_par_iter();
         points.map(|point| of_point(point as usize)).collect()
     }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::error::require;
-use crate::matrix::{Real, scale_to, with_values};
+use crate::space::matrix::{Real, scale_to, with_values};
 use crate::{Matrix, Metric, Result};
 
 /// Values are scaled to about this power of two. No sum of squares can then overflow, and the

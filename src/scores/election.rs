@@ -6,8 +6,8 @@
 use rayon::prelude::*;
 
 use super::tally::{Slot, Tally};
-use super::weights::{ONE, WeightedGraph};
 use crate::graph::fill_rows;
+use crate::graph::weights::{ONE, WeightedGraph};
 use crate::{Execution, Result};
 
 /// Points whose one-step votes are stored together.

@@ -1,6 +1,6 @@
 //! Sorting short lists, on which a comparison sort mostly waits for mispredicted branches.
 
-use crate::kernel::bits;
+use crate::simd::kernel::bits;
 
 /// The longest list that is sorted by counting.
 pub(crate) const SHORT: usize = 64;

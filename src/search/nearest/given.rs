@@ -1,11 +1,11 @@
 //! Nearest points taken on trust from the caller's neighbour index.
 
-use super::Searcher;
 use super::bounded::Nearest;
 use super::shortlist::Shortlist;
 use crate::Candidates;
+use crate::search::Searcher;
 
-pub(super) struct Given<'a> {
+pub(in crate::search) struct Given<'a> {
     pub candidates: Candidates<'a>,
     pub point_of_row: Vec<u32>,
 }

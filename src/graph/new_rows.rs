@@ -2,9 +2,9 @@
 
 use crate::error::require;
 use crate::graph::fill_rows;
-use crate::memory::Meter;
+use crate::runtime::memory::Meter;
 use crate::search::Searcher;
-use crate::sorting::sort_row;
+use crate::simd::sorting::sort_row;
 use crate::space::{Copies, Space};
 use crate::{Execution, GraphOptions, Matrix, Metric, Result};
 

@@ -7,12 +7,12 @@ use std::ops::Range;
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::Searcher;
 use super::bounded::Nearest;
 use super::shortlist::Shortlist;
-use crate::kernel::{Lanes, bits, differences, low_bits, squared_distance, transpose};
 use crate::rule::{TIE, UNDERFLOW};
-use crate::sorting::{presort, sort_by_length};
+use crate::search::Searcher;
+use crate::simd::kernel::{Lanes, bits, differences, low_bits, squared_distance, transpose};
+use crate::simd::sorting::{presort, sort_by_length};
 use crate::space::Space;
 
 /// A squared distance within this factor of the last one wanted is tied with it.

@@ -1,0 +1,4 @@
+//! Small kernels that are compiled for each instruction set.
+
+pub(crate) mod kernel;
+pub(crate) mod sorting;
