@@ -6,7 +6,7 @@ use super::weights::{ONE, RankWeights, WeightedGraph, point_graph, rank_entries}
 use crate::error::require;
 use crate::graph::assemble::lengths;
 use crate::graph::fill_rows;
-use crate::search::arrange;
+use crate::search::distinct_points;
 use crate::space::Copies;
 use crate::space::matrix::scale_to;
 use crate::{Execution, Graph, GraphOptions, Matrix, Result};
@@ -35,7 +35,7 @@ impl NeighborGraph {
             x.n_rows() > 1,
             "each row is compared with the others, so X needs at least 2 rows"
         );
-        let (space, copies) = arrange(x, options, execution)?;
+        let (space, copies) = distinct_points(x, options, execution)?;
         let graph = point_graph(&space, &copies, options, execution)?;
         let exact = lengths(&graph, execution, |i, j| space.scaled_distance(i, j))?;
         let scale = space.scale();

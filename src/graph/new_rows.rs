@@ -70,7 +70,7 @@ fn find(
     }
     let first = space.queries().start;
     let meter = Meter::new(4 + 4 + 1 + if options.lengths { 8 } else { 0 });
-    let lists = searcher.attach(|seen, query, points| {
+    let lists = searcher.join_queries(|seen, query, points| {
         let mut rows: Vec<u32> = points
             .iter()
             .flat_map(|&point| copies.rows(point as usize))

@@ -1,7 +1,7 @@
 //! Every row's mean distance to every cluster, computing each distance once.
 //!
 //! The rows are sorted by cluster and taken in slabs. A slab lies in the vector lanes and meets
-//! all later rows; each distance goes to both its ends. Every row thus hears from the clusters in
+//! all later rows; each distance goes to both its ends. Every row thus takes the clusters in
 //! order, and keeps one running sum. All additions follow an order that the values alone fix.
 
 use std::ops::Range;
@@ -116,7 +116,7 @@ impl<'a> Sorted<'a> {
 
     /// Each row's silhouette, in the caller's order, given the sizes of the clusters.
     pub fn silhouettes(&self, sizes: &[usize], execution: &Execution) -> Result<Vec<f64>> {
-        let hear = |means: &mut Means, row: usize, last_row: usize, sum: f64| {
+        let add_sum = |means: &mut Means, row: usize, last_row: usize, sum: f64| {
             means.sum += sum;
             if self.ends_cluster(last_row) {
                 let label = self.labels[last_row];
@@ -136,10 +136,10 @@ impl<'a> Sorted<'a> {
                     progress.advance(means.len() * (end - start))?;
                     let rows = first..first + means.len();
                     Ok(vectorized!(execution, simd => {
-                        self.meet(simd, &slab, rows, #[inline(always)] |row, last_row, sum| {
+                        self.sum_distances(simd, &slab, rows, #[inline(always)] |row, last_row, sum| {
                             // The slab's own rows meet it from both sides, so one side is enough.
                             if row >= end {
-                                hear(&mut means[row - first], row, last_row, sum);
+                                add_sum(&mut means[row - first], row, last_row, sum);
                             }
                         })
                     }))
@@ -147,7 +147,7 @@ impl<'a> Sorted<'a> {
             for (last_row, sums) in chunks.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
                 for (block, sums) in slab.iter().zip(sums) {
                     for (row, sum) in block.rows.clone().zip(sums.0) {
-                        hear(&mut means[row], row, last_row, sum);
+                        add_sum(&mut means[row], row, last_row, sum);
                     }
                 }
             }
@@ -204,7 +204,7 @@ impl<'a> Sorted<'a> {
                     let rows = first..self.rows.len().min(first + CHUNK);
                     progress.advance(count * rows.len())?;
                     for (last_row, sums) in
-                        vectorized!(execution, simd => self.meet(simd, &slab, rows, |_, _, _| ()))
+                        vectorized!(execution, simd => self.sum_distances(simd, &slab, rows, |_, _, _| ()))
                     {
                         for (row, sum) in table
                             .chunks_mut(n_clusters)
@@ -245,15 +245,15 @@ impl<'a> Sorted<'a> {
         ranges.into_iter().map(block).collect()
     }
 
-    /// Returns the slab's sums for the runs among `rows`. Tells `hear` each of those rows, the
+    /// Returns the slab's sums for the runs among `rows`. Tells `add_sum` each of those rows, the
     /// last row of each of the slab's runs, and the sum of the distances between them.
     #[inline(always)]
-    fn meet<S: Simd>(
+    fn sum_distances<S: Simd>(
         &self,
         simd: S,
         slab: &[Block],
         rows: Range<usize>,
-        mut hear: impl FnMut(usize, usize, f64),
+        mut add_sum: impl FnMut(usize, usize, f64),
     ) -> Vec<Run> {
         let (zero, d, mut runs) = (f64x8::splat(simd, 0.0), self.source.dimension(), Vec::new());
         let (mut distances, mut buffer) =
@@ -284,7 +284,7 @@ impl<'a> Sorted<'a> {
                     (f64x8::load_array_ref(simd, &sums.0) + distances).store_array(&mut sums.0);
                     to_cluster += distances * f64x8::load_array_ref(simd, &block.weights.0);
                     if block.is_last {
-                        hear(row, block.rows.end - 1, to_cluster.reduce_sum());
+                        add_sum(row, block.rows.end - 1, to_cluster.reduce_sum());
                         to_cluster = zero;
                     }
                 }

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use crate::error::require;
 use crate::graph::weights::{RankWeights, point_graph};
 use crate::rule::TIE;
-use crate::search::{Searcher, arrange};
+use crate::search::{Searcher, distinct_points};
 use crate::space::Copies;
 use crate::space::matrix::one_label_per_row;
 use crate::{Error, Execution, Graph, GraphOptions, Matrix, Result};
@@ -54,7 +54,7 @@ pub fn quality_samples(
     execution: &Execution,
 ) -> Result<Vec<f64>> {
     check_labels(labels, x.n_rows())?;
-    let (space, copies) = arrange(x, options, execution)?;
+    let (space, copies) = distinct_points(x, options, execution)?;
     let tally = Tally::new(&compact(labels), &copies);
     let scores = if method == Method::Rank {
         let graph = point_graph(&space, &copies, options, execution)?;

@@ -42,7 +42,7 @@ pub fn quality_samples_against(
         let lengths = lengths(&graph, execution, |i, j| space.scaled_distance(i, j))?;
         let weights = RankWeights::from_lengths(&graph, &lengths, &copies, execution)?;
         let election = Election::new(weights.on(&graph, &copies), &known, execution)?;
-        searcher.attach(|ballot: &mut Ballot, query, points| {
+        searcher.join_queries(|ballot: &mut Ballot, query, points| {
             let distances = space.scaled_distances(query, points);
             election.count_for_query(points, &distances, &lengths, ballot);
             let mut scores = vec![0.0; slots(query).len()];
@@ -50,7 +50,7 @@ pub fn quality_samples_against(
             Ok(scores)
         })?
     } else {
-        searcher.attach(|(), query, points| {
+        searcher.join_queries(|(), query, points| {
             let score = |class: u32| {
                 let mut sums = Sums::default();
                 for point in points.iter().map(|&point| point as usize) {

@@ -114,7 +114,7 @@ impl NeighborGraph {
         let asked = Tally::new(&super::compact(new_codes), &query_copies);
         let searcher = Searcher::new(&space, &copies, &self.options, execution);
         let found =
-            searcher.attach(|(ballot, scratch): &mut (Ballot, Scratch), query, points| {
+            searcher.join_queries(|(ballot, scratch): &mut (Ballot, Scratch), query, points| {
                 let distances = space.scaled_distances(query, points);
                 let points: Vec<u32> = points.iter().map(to_graph).collect();
                 let weights = election.count_for_query(&points, &distances, &lengths, ballot);

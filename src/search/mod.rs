@@ -18,7 +18,7 @@ use crate::space::{Copies, Space};
 use crate::{Candidates, Execution, GraphOptions, Result, Search};
 use nearest::bounded;
 use nearest::given::Given;
-pub(crate) use plan::arrange;
+pub(crate) use plan::distinct_points;
 use tiles::{Lists, Mutual, Tiles};
 use tree::Tree;
 
@@ -111,7 +111,7 @@ impl<'a> Searcher<'a> {
 
     /// Maps each query, with the points that it is joined to, to a value. A query that has no
     /// edge gives `None`.
-    pub fn attach<T: Send, Scratch: Default>(
+    pub fn join_queries<T: Send, Scratch: Default>(
         &self,
         map: impl Fn(&mut Scratch, usize, &[u32]) -> Result<T> + Sync,
     ) -> Result<Vec<Option<T>>> {
@@ -127,10 +127,10 @@ impl<'a> Searcher<'a> {
         };
         let tiles = || Tiles::new(self.space, self.execution);
         match (self.chosen_tree(), self.max_neighbors) {
-            (Some(tree), None) => tree.attach(&self.rule, self.execution, sink),
-            (None, None) => tiles().attach(&self.rule, self.typical_degree()?, sink),
-            (Some(tree), Some(k)) => bounded::attach(self, k, tree, sink),
-            (None, Some(k)) => bounded::attach(self, k, &tiles(), sink),
+            (Some(tree), None) => tree.join_queries(&self.rule, self.execution, sink),
+            (None, None) => tiles().join_queries(&self.rule, self.typical_degree()?, sink),
+            (Some(tree), Some(k)) => bounded::join_queries(self, k, tree, sink),
+            (None, Some(k)) => bounded::join_queries(self, k, &tiles(), sink),
         }?;
         Ok(std::mem::take(&mut locked(&results)))
     }

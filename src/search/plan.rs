@@ -14,7 +14,7 @@ const SAMPLE: usize = 1024;
 /// Checks the arguments, and collapses the copies in `x`.
 ///
 /// Large, wide rows are read in place under a bound on the neighbours, unless the tree suits them.
-pub(crate) fn arrange<'a>(
+pub(crate) fn distinct_points<'a>(
     x: Matrix<'a>,
     options: &GraphOptions,
     execution: &Execution,

@@ -9,7 +9,7 @@ use crate::graph::fill_rows;
 use crate::runtime::execution::{locked, vectorized};
 use crate::runtime::memory::{Meter, NEGLIGIBLE, ensure_room};
 use crate::search::edges::Edges;
-use crate::search::{Searcher, arrange};
+use crate::search::{Searcher, distinct_points};
 use crate::space::Copies;
 use crate::{Execution, Graph, GraphOptions, Matrix, Result};
 
@@ -26,7 +26,7 @@ const DENSE: u64 = 16;
 /// # Errors
 /// If `x` or `options` is malformed, the graph cannot fit in memory, or the call is cancelled.
 pub fn gabriel_graph(x: Matrix, options: &GraphOptions, execution: &Execution) -> Result<Graph> {
-    let (space, copies) = arrange(x, options, execution)?;
+    let (space, copies) = distinct_points(x, options, execution)?;
     let bytes_per_entry = INDEX_BYTES + if options.lengths { 8 } else { 0 };
     let searcher = Searcher::new(&space, &copies, options, execution);
     let mut graph = assemble(&searcher, &copies, bytes_per_entry)?;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::edges_in_list::Judge;
+use super::edges_in_list::EdgesInList;
 use super::shortlist::Shortlist;
 use crate::Result;
 use crate::runtime::execution::vectorized;
@@ -75,7 +75,7 @@ pub(in crate::search) fn edges<N: Nearest>(
 }
 
 /// Sends each query's edges to `sink`.
-pub(in crate::search) fn attach<N: Nearest>(
+pub(in crate::search) fn join_queries<N: Nearest>(
     searcher: &Searcher,
     k: usize,
     nearest: &N,
@@ -98,19 +98,19 @@ fn search<N: Nearest, T: Send>(
         (
             N::Scratch::default(),
             vec![Shortlist::default(); GROUP],
-            Judge::default(),
+            EdgesInList::default(),
         )
     };
     let progress = searcher.execution.begin(points.len());
     let firsts = points.clone().into_par_iter().step_by(GROUP);
-    let groups = firsts.map_init(scratch, |(scratch, lists, judge), first| {
+    let groups = firsts.map_init(scratch, |(scratch, lists, in_list), first| {
         let lists = &mut lists[..GROUP.min(points.end - first)];
         nearest.shortlists(searcher, first, wanted, scratch, lists);
         let mut edges = Edges::default();
         for (point, list) in (first..).zip(&*lists) {
-            vectorized!(searcher.execution, simd => judge.decide(simd, searcher, nearest, point, k, list));
+            vectorized!(searcher.execution, simd => in_list.find(simd, searcher, nearest, point, k, list));
             searcher.execution.check()?;
-            edges.extend(point, judge.survivors.iter().copied());
+            edges.extend(point, in_list.survivors.iter().copied());
         }
         progress.advance(lists.len())?;
         edges.shrink_to_fit();

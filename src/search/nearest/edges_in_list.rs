@@ -27,17 +27,17 @@ const TOGETHER: usize = 4;
 const LONG_LIST: usize = 512;
 
 #[derive(Default)]
-pub(super) struct Judge {
+pub(super) struct EdgesInList {
     /// Squared distances with their points, nearest first.
     list: Vec<(f64, u32)>,
     block: Vec<Lanes<[f64; LANES]>>,
     /// Room for the coordinates of points that are read in place.
     buffers: [Vec<f64>; LANES],
-    /// The points that the last one judged is joined to, in increasing order.
+    /// The points that the last one is joined to, in increasing order.
     pub survivors: Vec<u32>,
 }
 
-impl Judge {
+impl EdgesInList {
     /// Sorts a list by exact distance, and returns how many of it are among the `k` nearest.
     #[inline(always)]
     fn measure(&mut self, space: &Space, point: usize, k: usize, shortlist: &Shortlist) -> usize {
@@ -70,7 +70,7 @@ impl Judge {
 
     /// Fills `survivors` from a list that `nearest` made.
     #[inline(always)]
-    pub fn decide<S: Simd>(
+    pub fn find<S: Simd>(
         &mut self,
         simd: S,
         searcher: &Searcher,
@@ -79,16 +79,16 @@ impl Judge {
         k: usize,
         shortlist: &Shortlist,
     ) {
-        let n_candidates = self.measure(searcher.space, point, k, shortlist);
+        let n_nearest = self.measure(searcher.space, point, k, shortlist);
         self.survivors.clear();
-        for first in (0..n_candidates)
+        for first in (0..n_nearest)
             .step_by(LANES)
             .take_while(|_| searcher.execution.check().is_ok())
         {
-            let candidates = first..n_candidates.min(first + LANES);
+            let candidates = first..n_nearest.min(first + LANES);
             let alive = if searcher.keeps_blocked {
                 low_bits(candidates.len())
-            } else if n_candidates > LONG_LIST.max(2 * k)
+            } else if n_nearest > LONG_LIST.max(2 * k)
                 && let Some(alive) = self.searched(searcher, nearest, point, candidates.clone())
             {
                 alive
@@ -102,7 +102,7 @@ impl Judge {
         self.survivors.sort_unstable();
     }
 
-    /// [`Judge::unblocked`] by the search's own test, if it has one.
+    /// [`EdgesInList::unblocked`] by the search's own test, if it has one.
     fn searched(
         &self,
         searcher: &Searcher,

@@ -1,4 +1,4 @@
-//! The lists of all points, made before any is judged.
+//! The lists of all points, made before the edges within any are found.
 //!
 //! Each point's nearest distance is then known, which rules out most witnesses in wide data.
 

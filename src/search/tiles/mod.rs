@@ -126,7 +126,7 @@ impl<'a> Tiles<'a> {
     }
 
     /// Sends each query's edges to `sink`.
-    pub fn attach(&self, rule: &Rule, typical_degree: usize, sink: Sink) -> Result<()> {
+    pub fn join_queries(&self, rule: &Rule, typical_degree: usize, sink: Sink) -> Result<()> {
         let (n, queries) = (self.space.len(), self.space.queries());
         // Lists take a pass over all pairs of points, which a few queries do not repay.
         let repaid = queries.len() * (typical_degree + 100) > 2 * n;

@@ -86,7 +86,7 @@ impl<'a> Mutual<'a> {
             .map(|group| Ball::around(points, self.group(group)))
             .collect();
         let progress = execution.begin(n_groups * (n_groups + 1) / 2);
-        // Neighbouring groups go first, to make the bounds tight. Each group then meets the half
+        // Neighbouring groups go first, to make the bounds tight. Each group then takes the half
         // of the others that follow it round a circle.
         for offsets in [0..2, 2..n_groups] {
             (0..n_groups)
@@ -102,7 +102,7 @@ impl<'a> Mutual<'a> {
                         let farthest = self.read_bounds(groups, scratch);
                         let gap = balls[group].gap(&balls[groups[1]]) * self.estimates.scale;
                         if gap * gap <= f64::from(farthest) {
-                            vectorized!(execution, simd => self.meet(simd, groups, scratch));
+                            vectorized!(execution, simd => self.compare_groups(simd, groups, scratch));
                         }
                         progress.advance(1)?;
                     }
@@ -131,7 +131,7 @@ impl<'a> Mutual<'a> {
     }
 
     #[inline(always)]
-    fn meet<S: Simd>(&self, simd: S, groups: [usize; 2], scratch: &mut Scratch) {
+    fn compare_groups<S: Simd>(&self, simd: S, groups: [usize; 2], scratch: &mut Scratch) {
         let rows = self.group(groups[1]);
         for first in rows.clone().step_by(BLOCK) {
             self.estimates
@@ -207,7 +207,7 @@ impl<'a> Mutual<'a> {
     }
 }
 
-/// A ball that holds a group, so that distant clusters need not meet.
+/// A ball that holds a group, so that distant clusters need not be compared.
 struct Ball {
     centre: Vec<f64>,
     radius: f64,

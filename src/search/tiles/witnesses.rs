@@ -60,8 +60,9 @@ impl Witnesses {
                     let is_cut =
                         shortlist.iter().len() > most && shortlist.trim(|last| last).is_some();
                     let entries = shortlist.iter().take(if is_cut { length } else { most });
-                    *radius = deal(entries, lists.iter_mut().map(|strides| &mut strides[lane]))
-                        .max(LEAST_RADIUS);
+                    *radius =
+                        fill_strides(entries, lists.iter_mut().map(|strides| &mut strides[lane]))
+                            .max(LEAST_RADIUS);
                 }
                 progress.advance(1)
             },
@@ -79,7 +80,7 @@ impl Witnesses {
 }
 
 /// Fills strides by a counting sort of the rounded estimates, and returns the largest.
-fn deal<'a>(
+fn fill_strides<'a>(
     entries: impl ExactSizeIterator<Item = (u32, u32)> + Clone,
     strides: impl ExactSizeIterator<Item = &'a mut Stride> + DoubleEndedIterator,
 ) -> f32 {

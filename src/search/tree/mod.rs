@@ -147,7 +147,7 @@ impl<'a> Tree<'a> {
     }
 
     /// Sends each query's edges to `sink`.
-    pub fn attach(&self, rule: &Rule, execution: &Execution, sink: Sink) -> Result<()> {
+    pub fn join_queries(&self, rule: &Rule, execution: &Execution, sink: Sink) -> Result<()> {
         let progress = execution.begin(self.points.queries.len().div_ceil(GROUP));
         self.points
             .queries
@@ -157,7 +157,7 @@ impl<'a> Tree<'a> {
             .try_for_each(|queries| {
                 let (mut walk, mut edges) = (Walk::new(self, rule, execution), Edges::default());
                 for query in queries {
-                    vectorized!(execution, simd => walk.attach(simd, query, &mut edges));
+                    vectorized!(execution, simd => walk.join_queries(simd, query, &mut edges));
                 }
                 progress.advance(1)?;
                 sink(edges)

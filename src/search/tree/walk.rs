@@ -121,7 +121,7 @@ impl<'a> Walk<'a> {
 
     /// Adds the edges of a query.
     #[inline(always)]
-    pub fn attach<S: Simd>(&mut self, simd: S, query: usize, edges: &mut Edges) {
+    pub fn join_queries<S: Simd>(&mut self, simd: S, query: usize, edges: &mut Edges) {
         self.witnesses.clear();
         self.descend::<S, 0>(simd, self.tree.row::<0>(query), self.tree.root());
         let mut joined = Vec::new();
