@@ -6,7 +6,7 @@
 
 use crate::GraphOptions;
 use crate::simd::kernel::{squared_distance, sum_lanes};
-use crate::space::matrix::scale_to;
+use crate::space::matrix::{LARGEST_EXPONENT, scale_to};
 
 /// The relative width of a tie.
 pub(crate) const TIE: f64 = 1e-9;
@@ -82,7 +82,7 @@ impl Rule {
                 .iter()
                 .zip(k)
                 .fold(0.0, |most, (a, b)| (a - b).abs().max(most));
-            scale_to(longest, 480)
+            scale_to(longest, LARGEST_EXPONENT)
         };
         let (scale_i, scale_j) = (scale(i), scale(j));
         // The ball's test does not change when each arm is scaled on its own.

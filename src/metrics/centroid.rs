@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use super::Clusters;
 use crate::runtime::execution::vectorized;
+use crate::space::matrix::LARGEST_EXPONENT;
 use crate::space::matrix::{Real, scale_to, with_values};
-use crate::space::rows::LARGEST_EXPONENT;
 use crate::{Execution, Matrix, Result};
 
 /// The columns handled at once.

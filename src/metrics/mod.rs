@@ -1,6 +1,7 @@
 //! The classic indices of a clustering, from differences that large offsets cannot cancel.
 
 mod centroid;
+mod means;
 mod pairwise;
 mod silhouette;
 
@@ -13,8 +14,7 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::error::require;
-use crate::scores::compact;
-use crate::space::matrix::one_label_per_row;
+use crate::space::labels::{compact, one_label_per_row};
 
 /// A labeling on which the indices are defined.
 struct Clusters<'a> {

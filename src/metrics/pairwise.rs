@@ -9,7 +9,7 @@ use std::ops::Range;
 use fearless_simd::{f64x8, prelude::*};
 use rayon::prelude::*;
 
-use super::silhouette::Means;
+use super::means::Means;
 use crate::runtime::execution::vectorized;
 use crate::simd::kernel::{Lanes, accumulate, transpose};
 use crate::space::Copies;

@@ -6,6 +6,12 @@ use fearless_simd::Level;
 
 use crate::{Progress, Result};
 
+/// 1.25 GiB.
+const DEFAULT_WORKING_MEMORY: usize = 1280 << 20;
+
+/// A copy of the points is cheap if the working memory would hold so many.
+const CHEAP_COPIES: usize = 64;
+
 /// The algorithm that finds the edges.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Search {
@@ -58,13 +64,18 @@ impl Default for Execution {
         Self {
             search: Search::Auto,
             simd: SimdLevel(Level::new()),
-            working_memory: 5 << 28,
+            working_memory: DEFAULT_WORKING_MEMORY,
             progress: Arc::default(),
         }
     }
 }
 
 impl Execution {
+    /// Whether a copy of so many values in double precision is worth avoiding.
+    pub(crate) fn is_costly_to_copy(&self, n_values: usize) -> bool {
+        size_of::<f64>() * n_values > self.working_memory / CHEAP_COPIES
+    }
+
     /// Starts a stage of so many steps.
     pub(crate) fn begin(&self, total: usize) -> &Progress {
         self.progress.begin(total);

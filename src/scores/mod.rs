@@ -17,14 +17,13 @@ use crate::graph::weights::{RankWeights, point_graph};
 use crate::rule::TIE;
 use crate::search::{Searcher, distinct_points};
 use crate::space::Copies;
-use crate::space::matrix::one_label_per_row;
+use crate::space::labels::{compact, one_label_per_row};
 use crate::{Error, Execution, Graph, GraphOptions, Matrix, Result};
 use election::Election;
 pub use reference::quality_samples_against;
 use share::Shares;
 pub use support::support_votes;
 use tally::Tally;
-pub(crate) use tally::compact;
 pub use votes::{NO_LABEL, SparseVotes, Votes, rank_votes};
 
 /// A way to score a row from its neighbours. Each gives a value from 0 (worst) to 1.

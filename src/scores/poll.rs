@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 use rayon::prelude::*;
 
 use super::election::{Ballot, Election};
-use super::tally::{Tally, compact};
+use super::tally::Tally;
 use crate::error::require;
 use crate::graph::fill_rows;
 use crate::graph::weights::WeightedGraph;
 use crate::space::Copies;
-use crate::space::matrix::one_label_per_row;
+use crate::space::labels::{compact, one_label_per_row};
 use crate::{Execution, NO_LABEL, Result, Votes};
 
 /// Rows with another label, heaviest first, padded with -1.

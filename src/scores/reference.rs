@@ -2,13 +2,13 @@
 
 use super::election::{Ballot, Election};
 use super::share::{Sums, weight};
-use super::tally::{Tally, compact};
+use super::tally::Tally;
 use super::{Method, per_row};
 use crate::graph::assemble::lengths;
 use crate::graph::new_rows::reference_space;
 use crate::graph::weights::{RankWeights, point_graph};
 use crate::search::Searcher;
-use crate::space::matrix::one_label_per_row;
+use crate::space::labels::{compact, one_label_per_row};
 use crate::{Execution, GraphOptions, Matrix, Result};
 
 /// Scores each row of `x` against the `reference` rows alone, as if it were the only newcomer.

@@ -9,7 +9,7 @@ use crate::error::require;
 use crate::rule::TIE;
 use crate::runtime::execution::vectorized;
 use crate::simd::kernel::{bits, low_bits, squared_distance};
-use crate::space::matrix::one_label_per_row;
+use crate::space::labels::one_label_per_row;
 use crate::space::rows::Rows;
 use crate::{Execution, Matrix, Metric, Result};
 

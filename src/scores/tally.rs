@@ -1,6 +1,5 @@
 //! The labels found at each distinct point.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -27,27 +26,8 @@ pub(super) struct Tally {
     pub n_classes: usize,
 }
 
-/// Renumbers large labels, so that an array over the classes stays small.
-pub(crate) fn compact(labels: &[u32]) -> Cow<'_, [u32]> {
-    if labels
-        .iter()
-        .copied()
-        .max()
-        .is_none_or(|largest| (largest as usize) < labels.len())
-    {
-        return labels.into();
-    }
-    let mut distinct = labels.to_vec();
-    distinct.par_sort_unstable();
-    distinct.dedup();
-    labels
-        .iter()
-        .map(|&label| distinct.partition_point(|&other| other < label) as u32)
-        .collect()
-}
-
 impl Tally {
-    /// The labels must be [`compact`].
+    /// The labels must be [`compact`](crate::space::labels::compact).
     pub fn new(labels: &[u32], copies: &Copies) -> Self {
         // Each row's point and label, side by side in the order of the slots.
         let members = (0..copies.n_points())

@@ -11,7 +11,7 @@ use crate::graph::assemble::lengths;
 use crate::graph::fill_rows;
 use crate::graph::new_rows::reference_space;
 use crate::search::Searcher;
-use crate::space::matrix::one_label_per_row;
+use crate::space::labels::{compact, one_label_per_row};
 use crate::{Execution, GraphOptions, Matrix, NeighborGraph, Result};
 
 /// The code of a row that has no label, and so casts no vote.
@@ -111,7 +111,7 @@ impl NeighborGraph {
         })?;
 
         let election = Election::new(self.weighted(), &poll.tally, execution)?;
-        let asked = Tally::new(&super::compact(new_codes), &query_copies);
+        let asked = Tally::new(&compact(new_codes), &query_copies);
         let searcher = Searcher::new(&space, &copies, &self.options, execution);
         let found =
             searcher.join_queries(|(ballot, scratch): &mut (Ballot, Scratch), query, points| {

@@ -16,11 +16,15 @@ use crate::runtime::execution::locked;
 use crate::search::edges::{Edges, Sink};
 use crate::space::{Copies, Space};
 use crate::{Candidates, Execution, GraphOptions, Result, Search};
-use nearest::bounded;
+use nearest::Bounded;
 use nearest::given::Given;
 pub(crate) use plan::distinct_points;
 use tiles::{Lists, Mutual, Tiles};
-use tree::Tree;
+use tree::{Tree, TreeLists};
+
+/// From so many coordinates for each neighbour wanted, pairs of groups beat panels
+/// (`benches/graph.rs`).
+const LARGE_VALUES_PER_NEIGHBOR: usize = 16_000;
 
 pub(crate) struct Searcher<'a> {
     space: &'a Space<'a>,
@@ -79,14 +83,11 @@ impl<'a> Searcher<'a> {
         if let Some(candidates) = self.candidates {
             let given = Given {
                 candidates,
+                copies: self.copies,
                 point_of_row: self.copies.point_of_each_row(),
             };
-            return bounded::edges(
-                self,
-                self.max_neighbors.unwrap_or(self.space.len()),
-                &given,
-                sink,
-            );
+            let k = self.max_neighbors.unwrap_or(self.space.len());
+            return self.bounded(k).edges(&given, sink);
         }
         let is_plain = self.rule.is_open_ball() && self.max_neighbors.is_none();
         if is_plain && self.execution.search == Search::Auto && cube::has_only_corners(self.space) {
@@ -96,15 +97,15 @@ impl<'a> Searcher<'a> {
         match (self.chosen_tree(), self.max_neighbors) {
             (Some(tree), None) => tree.edges(&self.rule, self.execution, sink),
             (None, None) => tiles().edges(&self.rule, self.typical_degree()?, sink),
-            (Some(tree), Some(k)) => bounded::edges(self, k, tree, sink),
+            (Some(tree), Some(k)) => self.bounded(k).edges(&self.lists_of(tree), sink),
             (None, Some(k)) => {
                 let lists = match self.space {
                     Space::Coordinates(points) if self.is_large(k) => {
                         Mutual::lists(self.space, points, k, self.execution)
                     }
-                    _ => Lists::from_panels(&tiles(), self, k),
+                    _ => Lists::from_panels(&tiles(), k),
                 };
-                bounded::edges(self, k, &lists?, sink)
+                self.bounded(k).edges(&lists?, sink)
             }
         }
     }
@@ -129,16 +130,34 @@ impl<'a> Searcher<'a> {
         match (self.chosen_tree(), self.max_neighbors) {
             (Some(tree), None) => tree.join_queries(&self.rule, self.execution, sink),
             (None, None) => tiles().join_queries(&self.rule, self.typical_degree()?, sink),
-            (Some(tree), Some(k)) => bounded::join_queries(self, k, tree, sink),
-            (None, Some(k)) => bounded::join_queries(self, k, &tiles(), sink),
+            (Some(tree), Some(k)) => self.bounded(k).join_queries(&self.lists_of(tree), sink),
+            (None, Some(k)) => self.bounded(k).join_queries(&tiles(), sink),
         }?;
         Ok(std::mem::take(&mut locked(&results)))
     }
 
-    /// Whether halving the distances repays lists that take more offers (`benches/graph.rs`).
+    fn bounded(&self, k: usize) -> Bounded<'_> {
+        Bounded {
+            space: self.space,
+            rule: &self.rule,
+            k,
+            keeps_blocked: self.keeps_blocked,
+            execution: self.execution,
+        }
+    }
+
+    fn lists_of<'s>(&'s self, tree: &'s Tree<'s>) -> TreeLists<'s> {
+        TreeLists {
+            tree,
+            rule: &self.rule,
+            execution: self.execution,
+        }
+    }
+
+    /// Whether halving the distances repays lists that take more offers.
     fn is_large(&self, k: usize) -> bool {
         let values = self.space.len() * self.space.dimension();
-        values > 16_000 * k || 8 * values > self.execution.working_memory / 64
+        values > LARGE_VALUES_PER_NEIGHBOR * k || self.execution.is_costly_to_copy(values)
     }
 
     fn chosen_tree(&self) -> Option<&Tree<'a>> {

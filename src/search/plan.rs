@@ -25,7 +25,7 @@ pub(crate) fn distinct_points<'a>(
     }
     let rows = Rows::new(x, options.metric)?;
     let is_large =
-        x.n_columns() > NARROW && 8 * x.n_rows() * x.n_columns() > execution.working_memory / 64;
+        x.n_columns() > NARROW && execution.is_costly_to_copy(x.n_rows() * x.n_columns());
     let is_bounded = options.max_neighbors.is_some_and(|k| k < x.n_rows() / 2);
     let in_place = is_large
         && (options.candidates.is_some()

@@ -8,6 +8,10 @@ use crate::error::require;
 /// Row numbers must fit the 32-bit signed indices of a CSR matrix.
 const MAX_ROWS: usize = i32::MAX as usize;
 
+/// Values are scaled to about this power of two. No sum of squares can then overflow, and the
+/// most room is left against underflow.
+pub(crate) const LARGEST_EXPONENT: i32 = 480;
+
 /// A borrowed row-major matrix of `f32` or `f64`, with at least one row and column.
 #[derive(Debug, Clone, Copy)]
 pub struct Matrix<'a> {
@@ -110,15 +114,6 @@ impl<'a> Matrix<'a> {
             }
         )))
     }
-}
-
-pub(crate) fn one_label_per_row(labels: &[u32], n_rows: usize) -> Result<()> {
-    require!(
-        labels.len() == n_rows,
-        "X has {n_rows} rows but there are {} labels; give one label per row",
-        labels.len()
-    );
-    Ok(())
 }
 
 /// Compares bit patterns, in which NaN is largest, so that one pass also finds bad values.

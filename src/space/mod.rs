@@ -2,6 +2,7 @@
 
 mod copies;
 mod dissimilarities;
+pub(crate) mod labels;
 pub(crate) mod matrix;
 mod order;
 mod points;

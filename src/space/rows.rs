@@ -3,12 +3,8 @@
 use rayon::prelude::*;
 
 use crate::error::require;
-use crate::space::matrix::{Real, scale_to, with_values};
+use crate::space::matrix::{LARGEST_EXPONENT, Real, scale_to, with_values};
 use crate::{Matrix, Metric, Result};
-
-/// Values are scaled to about this power of two. No sum of squares can then overflow, and the
-/// most room is left against underflow.
-pub(crate) const LARGEST_EXPONENT: i32 = 480;
 
 /// Reads rows in place, so that no caller needs a copy of them all.
 pub(crate) struct Rows<'a> {

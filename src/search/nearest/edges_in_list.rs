@@ -7,10 +7,9 @@ use std::ops::Range;
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::bounded::Nearest;
 use super::shortlist::Shortlist;
+use super::{Bounded, Nearest};
 use crate::rule::{TIE, UNDERFLOW};
-use crate::search::Searcher;
 use crate::simd::kernel::{Lanes, bits, differences, low_bits, squared_distance, transpose};
 use crate::simd::sorting::{presort, sort_by_length};
 use crate::space::Space;
@@ -73,27 +72,27 @@ impl EdgesInList {
     pub fn find<S: Simd>(
         &mut self,
         simd: S,
-        searcher: &Searcher,
+        search: &Bounded,
         nearest: &impl Nearest,
         point: usize,
-        k: usize,
         shortlist: &Shortlist,
     ) {
-        let n_nearest = self.measure(searcher.space, point, k, shortlist);
+        let k = search.k;
+        let n_nearest = self.measure(search.space, point, k, shortlist);
         self.survivors.clear();
         for first in (0..n_nearest)
             .step_by(LANES)
-            .take_while(|_| searcher.execution.check().is_ok())
+            .take_while(|_| search.execution.check().is_ok())
         {
             let candidates = first..n_nearest.min(first + LANES);
-            let alive = if searcher.keeps_blocked {
+            let alive = if search.keeps_blocked {
                 low_bits(candidates.len())
             } else if n_nearest > LONG_LIST.max(2 * k)
-                && let Some(alive) = self.searched(searcher, nearest, point, candidates.clone())
+                && let Some(alive) = self.searched(nearest, point, candidates.clone())
             {
                 alive
             } else {
-                self.unblocked(simd, searcher, nearest.floors(), point, candidates)
+                self.unblocked(simd, search, nearest.floors(), point, candidates)
             };
             self.survivors
                 .extend(bits(alive).map(|lane| self.list[first + lane].1));
@@ -103,15 +102,9 @@ impl EdgesInList {
     }
 
     /// [`EdgesInList::unblocked`] by the search's own test, if it has one.
-    fn searched(
-        &self,
-        searcher: &Searcher,
-        nearest: &impl Nearest,
-        point: usize,
-        places: Range<usize>,
-    ) -> Option<u64> {
+    fn searched(&self, nearest: &impl Nearest, point: usize, places: Range<usize>) -> Option<u64> {
         let joined = |(lane, &(_, other)): (usize, &(f64, u32))| {
-            Some(u64::from(nearest.is_edge(searcher, point, other as usize)?) << lane)
+            Some(u64::from(nearest.is_edge(point, other as usize)?) << lane)
         };
         self.list[places].iter().enumerate().map(joined).sum()
     }
@@ -122,12 +115,12 @@ impl EdgesInList {
     fn unblocked<S: Simd>(
         &mut self,
         simd: S,
-        searcher: &Searcher,
+        search: &Bounded,
         floors: &[f64],
         point: usize,
         places: Range<usize>,
     ) -> u64 {
-        let (space, rule) = (searcher.space, &searcher.rule);
+        let (space, rule) = (search.space, search.rule);
         let candidates: [_; LANES] =
             std::array::from_fn(|lane| self.list[(places.start + lane).min(places.end - 1)]);
         // Each squared distance is off by at most `dimension + 2` roundings.

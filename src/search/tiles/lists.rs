@@ -11,8 +11,7 @@ use super::panel::Panel;
 use super::{PANEL, Tiles};
 use crate::Result;
 use crate::runtime::execution::locked;
-use crate::search::Searcher;
-use crate::search::nearest::bounded::Nearest;
+use crate::search::nearest::Nearest;
 use crate::search::nearest::shortlist::Shortlist;
 
 pub(in crate::search) struct Lists {
@@ -41,12 +40,12 @@ impl Lists {
     }
 
     /// Finds each point's `k` nearest, a panel at a time.
-    pub fn from_panels(tiles: &Tiles, searcher: &Searcher, k: usize) -> Result<Self> {
+    pub fn from_panels(tiles: &Tiles, k: usize) -> Result<Self> {
         let mut lists = vec![Shortlist::default(); tiles.space.len()];
         let progress = tiles.execution.begin(lists.len());
         let panels = lists.chunks_mut(PANEL).enumerate().par_bridge();
         panels.try_for_each_init(Panel::default, |panel, (index, lists)| {
-            tiles.shortlists(searcher, index * PANEL, k, panel, lists);
+            tiles.shortlists(index * PANEL, k, panel, lists);
             progress.advance(lists.len())
         })?;
         Ok(Self::new(lists, &tiles.estimates))
@@ -56,14 +55,7 @@ impl Lists {
 impl Nearest for Lists {
     type Scratch = ();
 
-    fn shortlists(
-        &self,
-        _: &Searcher,
-        first: usize,
-        _: usize,
-        (): &mut (),
-        lists: &mut [Shortlist],
-    ) {
+    fn shortlists(&self, first: usize, _: usize, (): &mut (), lists: &mut [Shortlist]) {
         for (list, found) in lists.iter_mut().zip(&self.lists[first..]) {
             *list = std::mem::take(&mut locked(found));
         }

@@ -42,6 +42,9 @@ const BLOCK: usize = 16;
 /// The columns of a panel.
 const PANEL: usize = crate::space::ALIGNMENT;
 
+/// An estimate and a point, with their share of a stride's bound and of a list's spare places.
+const BYTES_PER_WITNESS: usize = 11;
+
 /// One bit for each column of a panel.
 type Word = u32;
 
@@ -116,8 +119,7 @@ impl<'a> Tiles<'a> {
     /// Longer lists settle more pairs, and take longer to sort (`benches/graph.rs`, "tiles").
     fn list_length(&self, typical_degree: usize) -> usize {
         let n = self.space.len();
-
-        let affordable = self.execution.working_memory / 2 / (11 * n);
+        let affordable = self.execution.working_memory / 2 / (BYTES_PER_WITNESS * n);
         (typical_degree / 4)
             .max(typical_degree.min(128))
             .max((n / 32).clamp(32, 64))

@@ -8,8 +8,7 @@ use super::panel::{PARTS, Panel, Row, part};
 use super::{BLOCK, PANEL, Tiles};
 use crate::Execution;
 use crate::runtime::execution::vectorized;
-use crate::search::Searcher;
-use crate::search::nearest::bounded::Nearest;
+use crate::search::nearest::Nearest;
 use crate::search::nearest::shortlist::Shortlist;
 use crate::simd::kernel::{Lanes, bits};
 
@@ -185,14 +184,7 @@ fn bisect<S: Simd>(simd: S, rows: &[Row], index: usize, wanted: i32, radii: &mut
 impl Nearest for Tiles<'_> {
     type Scratch = Panel;
 
-    fn shortlists(
-        &self,
-        _: &Searcher,
-        first: usize,
-        k: usize,
-        panel: &mut Panel,
-        lists: &mut [Shortlist],
-    ) {
+    fn shortlists(&self, first: usize, k: usize, panel: &mut Panel, lists: &mut [Shortlist]) {
         let widen = |point, radius| self.estimates.widened(point, radius);
         panel.shortlist(self, first, k, widen, lists);
     }

@@ -43,6 +43,7 @@ use crate::search::edges::{Edges, Sink};
 use crate::simd::kernel::{Lanes, low_bits, transpose};
 use crate::space::Points;
 use crate::{Execution, Result};
+pub(super) use nearest::TreeLists;
 use walk::{GROUP, Walk};
 
 const FANOUT: usize = 8;

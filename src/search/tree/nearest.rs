@@ -5,10 +5,10 @@ use std::ops::Range;
 use fearless_simd::{f64x8, i32x8, prelude::*};
 
 use super::{Column, FANOUT, Tree};
-use crate::rule::UNDERFLOW;
+use crate::Execution;
+use crate::rule::{Rule, UNDERFLOW};
 use crate::runtime::execution::vectorized;
-use crate::search::Searcher;
-use crate::search::nearest::bounded::Nearest;
+use crate::search::nearest::Nearest;
 use crate::search::nearest::shortlist::Shortlist;
 use crate::simd::kernel::{Lanes, bits, transpose};
 
@@ -83,28 +83,28 @@ impl Leaders {
     }
 }
 
-impl Nearest for Tree<'_> {
+/// A tree as a source of nearest points.
+pub(in crate::search) struct TreeLists<'a> {
+    pub tree: &'a Tree<'a>,
+    pub rule: &'a Rule,
+    pub execution: &'a Execution,
+}
+
+impl Nearest for TreeLists<'_> {
     type Scratch = Scratch;
 
-    fn shortlists(
-        &self,
-        searcher: &Searcher,
-        first: usize,
-        k: usize,
-        scratch: &mut Scratch,
-        lists: &mut [Shortlist],
-    ) {
+    fn shortlists(&self, first: usize, k: usize, scratch: &mut Scratch, lists: &mut [Shortlist]) {
         for (start, lists) in (first..).step_by(FANOUT).zip(lists.chunks_mut(FANOUT)) {
             let points = start..start + lists.len();
-            with_dimension!(self, D => vectorized!(searcher.execution, simd => {
-                self.nearest::<_, D>(simd, points, k, usize::MAX, scratch);
+            with_dimension!(self.tree, D => vectorized!(self.execution, simd => {
+                self.tree.nearest::<_, D>(simd, points, k, usize::MAX, scratch);
                 scratch.list(simd, start, k, lists);
             }));
         }
     }
 
-    fn is_edge(&self, searcher: &Searcher, point: usize, other: usize) -> Option<bool> {
-        Some(self.is_edge(&searcher.rule, other, point, searcher.execution))
+    fn is_edge(&self, point: usize, other: usize) -> Option<bool> {
+        Some(self.tree.is_edge(self.rule, other, point, self.execution))
     }
 }
 
