@@ -3,10 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find src -name '*.rs')
 
-.PHONY: demo test lint docs bench clean
+.PHONY: demo quick test lint docs bench clean
 
 demo: .venv/.package
 	$(BIN)/gabriq audit --example digits
+
+quick: .venv/.package .venv/.test
+	$(BIN)/pytest -m "not slow"
 
 test: .venv/.package .venv/.test
 	cargo test --locked

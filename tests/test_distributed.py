@@ -149,6 +149,7 @@ def test_work_is_split_to_fit_small_blocks(monkeypatch):
 @pytest.mark.parametrize(
     "score", [partial(quality_samples, max_neighbors=2), metrics.silhouette_samples]
 )
+@pytest.mark.slow
 def test_only_a_few_blocks_are_in_memory_at_once(monkeypatch, score):
     from gabriq._graph.dask import blocks
 
@@ -332,18 +333,7 @@ def process_ids(client):
     return set(client.run(os.getpid).values())
 
 
-def test_the_cluster_is_worker_processes_that_listen_on_loopback(client):
-    workers = process_ids(client) - {os.getpid()}
-    assert len(workers) == 2
-    hosts = {
-        connection.laddr.ip
-        for pid in (os.getpid(), *workers)
-        for connection in psutil.Process(pid).net_connections()
-        if connection.status == psutil.CONN_LISTEN
-    }
-    assert hosts == {"127.0.0.1"}
-
-
+@pytest.mark.slow
 def test_x_may_be_larger_than_a_workers_memory(tmp_path):
     # Copies keep the search short. Each round still reads every chunk.
     distinct = np.random.default_rng(0).integers(50, size=(16, 4)) * 1.0

@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 from joblib import Parallel, delayed
 
-from gabriq import gabriel_graph, quality_samples
+from gabriq import _core, gabriel_graph
+from gabriq._inputs.options import graph_options
 
 posix_only = pytest.mark.skipif(
     sys.platform == "win32", reason="needs fork and signals"
@@ -27,6 +28,25 @@ def command(script):
 
 def output_of(script):
     return subprocess.check_output(command(script), text=True, timeout=120).strip()
+
+
+def peak_bytes(setup, call):
+    """The memory that a call adds at its peak, in a process of its own.
+
+    ``ru_maxrss`` would not do: a child inherits its parent's.
+    """
+    script = f"""
+        import pathlib, re, gabriq.metrics
+        def resident(field):
+            status = pathlib.Path("/proc/self/status").read_text()
+            return 1024 * int(re.findall(field + r":\\s+(\\d+)", status)[0])
+        {setup}
+        pathlib.Path("/proc/self/clear_refs").write_text("5")
+        before = resident("VmRSS")
+        {call}
+        print(resident("VmHWM") - before)
+    """
+    return int(output_of(script))
 
 
 @posix_only
@@ -49,16 +69,29 @@ def test_concurrent_calls_agree(backend):
 
 
 def test_python_runs_while_the_core_works():
-    X = np.random.default_rng(0).normal(size=(6000, 24))
+    # The job would take hours, so it is the observer that ends it.
+    X = np.random.default_rng(0).standard_normal((300_000, 40), np.float32)
+    turns, looks = 0, 0
+
+    def observer(steps):
+        nonlocal looks
+        looks += 1
+        # Each look lends the GIL for a turn, even if the core holds it otherwise.
+        if steps and (turns > 20 + 3 * looks or looks > 200):
+            raise InterruptedError
+
+    options = graph_options("euclidean", 2, False, None)
+    job = X, np.zeros(len(X), np.uint32), None, "count", options
     with ThreadPoolExecutor(1) as pool:
-        call = pool.submit(quality_samples, X, X[:, 0] > 0, method="count", n_jobs=1)
-        turns = 0
+        call = pool.submit(_core.quality_samples, *job, _core.Runner(1, observer))
         while not call.done():
             time.sleep(0.001)
             turns += 1
-    assert turns > 20
+    assert isinstance(call.exception(), InterruptedError)
+    assert looks <= 200
 
 
+@pytest.mark.slow
 @posix_only
 @pytest.mark.parametrize(
     ("shape", "method"),
@@ -89,6 +122,7 @@ def test_ctrl_c_stops_the_workers_and_the_next_call_works(shape, method):
             child.kill()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("X", "max_neighbors"),
     [
@@ -109,6 +143,7 @@ def test_a_huge_graph_is_refused_with_its_size(X, max_neighbors):
     assert "max_neighbors" in message
 
 
+@pytest.mark.slow
 @linux_only
 def test_under_a_memory_cap_the_graph_is_refused_and_scores_still_stream():
     script = """
@@ -135,6 +170,7 @@ def test_importing_loads_no_heavy_library():
     assert output_of(script) == "set()"
 
 
+@pytest.mark.slow
 @linux_only
 @pytest.mark.parametrize(
     "call",
@@ -145,12 +181,20 @@ def test_importing_loads_no_heavy_library():
     ],
 )
 def test_large_single_precision_rows_are_not_copied(call):
-    script = f"""
-        import resource, gabriq.metrics
-        X, y = rng.standard_normal((2000, 6000), np.float32), np.arange(2000) % 3
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        gabriq.{call.replace("X, y", "X, y, n_jobs=2")}
-        after = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        print((after - before) * 1024 / X.nbytes)
-    """
-    assert float(output_of(script)) < 0.75
+    setup = "X, y = rng.standard_normal((2000, 6000), 'f4'), np.arange(2000) % 3"
+    call = "gabriq." + call.replace("X, y", "X, y, n_jobs=2")
+    assert peak_bytes(setup, call) < 0.75 * 2000 * 6000 * 4
+
+
+@pytest.mark.slow
+@linux_only
+def test_silhouette_needs_no_distance_matrix():
+    setup = "X, y = rng.normal(size=(15_000, 2)), np.arange(15_000) % 2"
+    call = "gabriq.metrics.silhouette_score(X, y, n_jobs=2)"
+    assert peak_bytes(setup, call) < 15_000**2 / 8
+
+
+@pytest.mark.slow
+@linux_only
+def test_the_measure_of_memory_sees_a_copy():
+    assert peak_bytes("X = np.ones(10**7)", "X.copy()") == pytest.approx(8e7, rel=0.1)

@@ -44,6 +44,7 @@ def test_an_output_that_cannot_be_written_is_refused_before_the_work(tmp_path):
     assert not (tmp_path / "clustering.csv").exists()
 
 
+@pytest.mark.slow
 def test_the_quality_index_paper_is_reproduced(data_home, tmp_path):
     result = reproduce(data_home / "study", tmp_path)
 

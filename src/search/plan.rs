@@ -11,6 +11,9 @@ const NARROW: usize = 32;
 /// The rows on which the tree is tried before all are copied for it.
 const SAMPLE: usize = 1024;
 
+/// Very wide rows give a smaller sample, since the trial holds three copies of it.
+const SAMPLE_VALUES: usize = 1 << 20;
+
 /// Checks the arguments, and collapses the copies in `x`.
 ///
 /// Large, wide rows are read in place under a bound on the neighbours, unless the tree suits them.
@@ -37,8 +40,9 @@ fn suits_tree(rows: &Rows, options: &GraphOptions, execution: &Execution) -> Res
     if execution.search != Search::Auto {
         return Ok(execution.search == Search::Tree);
     }
+    let size = SAMPLE.min(SAMPLE_VALUES.div_ceil(rows.dimension()));
     let sample: Vec<u32> = (0..rows.len() as u32)
-        .step_by(rows.len().div_ceil(SAMPLE))
+        .step_by(rows.len().div_ceil(size))
         .collect();
     let values = rows.gather(&sample);
     let sample = Rows::new(Matrix::new(&values, rows.dimension())?, Metric::Euclidean)?;
