@@ -1,6 +1,7 @@
 import hashlib
 import io
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -39,6 +40,15 @@ def origin(monkeypatch, tmp_path):
             body, fault = FILES[name], state.fault if name == NAMES[3] else None
             if fault == "absent":
                 return self.send_error(404)
+            if fault == "busy" and state.requests.count(name) <= state.n_refusals:
+                self.send_response(429 if len(state.requests) % 2 else 503)
+                self.send_header("Retry-After", state.retry_after)
+                return self.end_headers()
+            if fault == "dripping":
+                with suppress(OSError):
+                    while not finished.wait(0.05):
+                        self.wfile.write(b"H")
+                return None
             if fault == "stalled":
                 return finished.wait()
             self.send_response(200)
@@ -84,6 +94,7 @@ def test_files_are_downloaded_once_and_joined_into_folds(origin):
         ("wrong", "wrong SHA-256"),
         ("absent", "404"),
         ("stalled", "timed out"),
+        ("dripping", "timed out"),
     ],
 )
 def test_a_failed_download_leaves_nothing_and_resumes(
@@ -99,6 +110,27 @@ def test_a_failed_download_leaves_nothing_and_resumes(
     origin.fault = None
     assert_array_equal(fetch_study_set("heart").X, X)
     assert origin.requests == NAMES[:4] + NAMES[3:]
+
+
+@pytest.mark.parametrize(
+    ("n_refusals", "retry_after", "n_requests"),
+    [(2, "0", 3), (9, "soon", 3), (1, "3600", 1)],
+)
+def test_a_busy_server_is_asked_again_a_few_times_within_the_deadline(
+    origin, monkeypatch, n_refusals, retry_after, n_requests
+):
+    monkeypatch.setattr(datasets, "_RETRY_PAUSES_SECONDS", (0, 0))
+    origin.fault, origin.n_refusals, origin.retry_after = (
+        "busy",
+        n_refusals,
+        retry_after,
+    )
+    if n_requests > n_refusals:
+        assert_array_equal(fetch_study_set("heart").X, X)
+    else:
+        with pytest.raises(FileNotFoundError, match=r"429|503"):
+            fetch_study_set("heart")
+    assert origin.requests.count(NAMES[3]) == n_requests
 
 
 def test_a_corrupt_cached_file_is_named(origin):
