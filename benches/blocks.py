@@ -63,7 +63,7 @@ def worker_costs() -> Costs:
         "check": seconds(lambda: survey.reread(block, None, checksum, 0)),
         "search": search * HEIGHT / QUERIES,
         "merge": seconds(lambda: nearest.merge(parts)),
-        "judge": seconds(lambda: graph.judge(pieces, lists, 0, options)),
+        "judge": seconds(lambda: graph.edges_in_lists(pieces, lists, 0, options)),
         "sums": sums * HEIGHT / QUERIES,
         "worker bytes": peak_bytes(),
     }

@@ -13,7 +13,8 @@ pub enum Error {
     /// The graph does not fit in memory.
     #[error(
         "the graph has {edges} edges or so and needs {:.1} GiB, more memory than is free; \
-         pass max_neighbors (30, say) to keep only each row's nearest edges",
+         pass max_neighbors (30, say) to keep only each row's nearest edges, and drop \
+         any copies of rows, which are all joined to each other",
         *bytes as f64 / f64::from(1 << 30)
     )]
     TooLarge {

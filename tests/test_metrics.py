@@ -4,8 +4,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn import metrics as sklearn
+from sklearn.neighbors import kneighbors_graph
 
-from gabriq import _core, metrics
+from gabriq import _core, gabriel_graph, metrics
 
 INDICES = ["silhouette_score", "davies_bouldin_score", "calinski_harabasz_score"]
 
@@ -100,9 +101,20 @@ def test_silhouette_of_lone_and_repeated_rows():
     assert_array_equal(metrics.silhouette_samples(np.ones((4, 2)), [0, 0, 1, 1]), 0)
 
 
-def test_silhouette_needs_no_distance_matrix():
-    labels = np.repeat([0, 1], 15_000)
-    assert metrics.silhouette_score(labels[:, None], labels) == 1
+@pytest.mark.parametrize("has_copies", [False, True])
+def test_sparse_distances_must_hold_every_pair(has_copies):
+    X, labels = blobs(40, 3, 2)
+    X[:3] = X[0] if has_copies else X[:3]
+    found = metrics.silhouette_score(
+        csr_array(cdist(X, X)), labels, metric="precomputed"
+    )
+    assert found == pytest.approx(sklearn.silhouette_score(X, labels))
+    for graph in (
+        kneighbors_graph(X, 38, mode="distance"),
+        gabriel_graph(X, mode="distance"),
+    ):
+        with pytest.raises(ValueError, match="neighbour graph"):
+            metrics.silhouette_score(graph, labels, metric="precomputed")
 
 
 def test_degenerate_centroids():
@@ -220,15 +232,3 @@ def test_purity_matches_the_contingency_table():
     )
     without_noise = metrics.purity_score(classes, clusters, average="macro", noise=-1)
     assert without_noise == np.mean(best[1:] / sizes[1:])
-
-
-@pytest.mark.parametrize(
-    ("a", "b", "expected"),
-    [
-        ([0] * 1000, [1] + [0] * 999, 0),
-        ([7] * 5, [2] * 5, 1),
-        ([0, 0, 1, 1], [0, 1, 0, 1], 0),
-    ],
-)
-def test_nmi_of_degenerate_labelings(a, b, expected):
-    assert metrics.normalized_mutual_info_score(a, b) == pytest.approx(expected)

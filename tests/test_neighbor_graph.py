@@ -7,8 +7,9 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import cdist
 
 import reference
-from gabriq import quality_samples
+from gabriq import gabriel_graph, quality_samples
 from gabriq._graph.neighbor_graph import NeighborGraph, distinct_rows
+from gabriq._graph.quality import rank_weights
 from gabriq._inputs.labels import NO_LABEL
 
 
@@ -212,3 +213,12 @@ def test_given_lists_replace_the_search():
 def test_malformed_arguments_are_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call(NeighborGraph([[0], [1], [3]]))
+
+
+def test_rank_weights_of_a_built_graph_read_rounded_ties_as_ties():
+    X = lattice(5, n_rows=100)
+    joined = reference.adjacency(cdist(X, X, "sqeuclidean"))
+    found = rank_weights(gabriel_graph(X / 10, mode="distance"), 1).toarray()
+    assert_array_equal(found, found.T)
+    expected = reference.rank_weights(joined, cdist(X, X))
+    assert_allclose(found / found.sum(axis=1, keepdims=True), expected)

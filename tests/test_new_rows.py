@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
@@ -132,3 +134,14 @@ def test_a_reference_that_does_not_line_up_is_refused():
         quality_samples(known[["b", "a"]], [0, 0, 1], reference=(known, [0, 0, 1]))
     with pytest.raises(ValueError, match="same type"):
         quality_samples(known, [0, 0, 1], reference=(known, ["0", "0", "1"]))
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pa.table, pl.DataFrame])
+def test_named_columns_in_another_order_are_refused(container):
+    columns, y = {"a": [0.0, 1.0, 5.0], "b": [3.0, 1.0, 0.0]}, [0, 0, 1]
+    known = container(columns)
+    assert len(quality_samples(known, y, reference=(pd.DataFrame(columns), y))) == 3
+    with pytest.raises(ValueError, match=r"columns \['b', 'a'\].*same order"):
+        quality_samples(
+            container(dict(reversed(columns.items()))), y, reference=(known, y)
+        )

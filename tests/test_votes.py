@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
@@ -47,6 +48,7 @@ def lists():
     yield distances, rows
     yield rows[:, 1:].astype(np.int32), distances[:, 1:].astype(np.float32)
     yield np.hstack([rows[:, ::-1], np.full((500, 2), -1), rows[:, :3]])
+    yield KDTree(X).query(X, k=503)
     yield kneighbors_graph(X, 45, mode="distance")
 
 
@@ -69,7 +71,9 @@ def test_only_the_listed_rows_are_searched():
     ("neighbors", "message"),
     [
         (np.ones((499, 3), int), "one list for each of the 500 rows"),
-        (np.full((500, 3), 500), "names row 500"),
+        (np.full((500, 3), 501), "names row 501"),
+        ((np.arange(500)[:, None] + np.arange(3)) % 500 + 1, "names row 500"),
+        (kneighbors_graph(X, 5).toarray().astype(int), "adjacency matrix"),
         (np.full((500, 3), 2**32), "names row 4294967296"),
         (np.ones((500, 3)), "integer array"),
         (np.full((500, 3), -1), "row 0 has no neighbour"),

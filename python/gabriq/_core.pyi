@@ -10,11 +10,15 @@ __all__ = [
     "Runner",
     "__version__",
     "calinski_harabasz_score",
+    "check_finite",
+    "check_options",
     "cluster_distance_sums",
     "davies_bouldin_score",
     "distinct_rows",
+    "fingerprints",
     "gabriel_graph",
     "gabriel_neighbors",
+    "join_lists",
     "n_cores",
     "n_simd_levels",
     "nearest_neighbors",
@@ -22,7 +26,9 @@ __all__ = [
     "quality_samples_on",
     "quality_score",
     "rank_votes",
+    "rank_weights",
     "silhouette_samples",
+    "silhouettes_from_sums",
     "standard_ranks",
     "support_votes",
 ]
@@ -32,9 +38,9 @@ TIE: float
 _Points: TypeAlias = NDArray[np.float32] | NDArray[np.float64]
 _Labels: TypeAlias = NDArray[np.uint32]
 _Floats: TypeAlias = NDArray[np.float64]
-_Candidates: TypeAlias = tuple[NDArray[np.uintp], NDArray[np.int32]]
-# metric, power, closed, max_neighbors, candidates, lengths
-_Options: TypeAlias = tuple[str, float, bool, int | None, _Candidates | None, bool]
+_NeighborLists: TypeAlias = tuple[NDArray[np.uintp], NDArray[np.int32]]
+# metric, power, closed, max_neighbors, neighbor_lists, lengths
+_Options: TypeAlias = tuple[str, float, bool, int | None, _NeighborLists | None, bool]
 # indptr, indices, lengths
 _Csr: TypeAlias = tuple[NDArray[np.uintp], NDArray[np.uint32], _Floats | None]
 # indptr, indices, values
@@ -74,6 +80,8 @@ class NeighborGraph:
 def distinct_rows(x: _Points, runner: Runner) -> _Labels: ...
 def n_cores() -> int: ...
 def n_simd_levels() -> int: ...
+def check_finite(x: _Points, runner: Runner) -> None: ...
+def check_options(options: _Options, n_rows: int) -> None: ...
 def gabriel_graph(x: _Points, options: _Options, runner: Runner) -> _Csr: ...
 def quality_samples(
     x: _Points,
@@ -97,6 +105,7 @@ def gabriel_neighbors(
 def rank_votes(
     x: _Points, labels: _Labels, n_classes: int, options: _Options, runner: Runner
 ) -> tuple[_Labels, _Floats, NDArray[np.int32], _Labels]: ...
+def rank_weights(graph: _Csr, runner: Runner) -> _Floats: ...
 def standard_ranks(x: _Points, runner: Runner) -> NDArray[np.float64]: ...
 def support_votes(
     x: _Points,
@@ -120,4 +129,13 @@ def cluster_distance_sums(
     n_clusters: int,
     metric: str,
     runner: Runner,
+) -> _Floats: ...
+def fingerprints(
+    x: _Points, numbers: NDArray[np.uintp], metric: str, runner: Runner
+) -> NDArray[np.uint64]: ...
+def join_lists(
+    lists: _Csr, point_of_row: _Labels, has_lengths: bool, runner: Runner
+) -> _Csr: ...
+def silhouettes_from_sums(
+    sums: _Floats, labels: _Labels, sizes: NDArray[np.uintp], are_members: bool
 ) -> _Floats: ...

@@ -5,8 +5,9 @@ is an ordinary label, unless ``noise=-1`` says that it marks rows outside any cl
 """
 
 import math
+from collections import Counter
 from collections.abc import Callable, Hashable
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,7 +20,13 @@ from gabriq import _core
 from gabriq._graph.threads import runner
 from gabriq._inputs.labels import encode_labels
 from gabriq._inputs.options import check_choice, is_integer
-from gabriq._inputs.points import Points, check_finite, check_points, is_dask
+from gabriq._inputs.points import (
+    Points,
+    check_finite,
+    check_one_per_row,
+    check_points,
+    is_dask,
+)
 
 __all__ = [
     "calinski_harabasz_score",
@@ -234,11 +241,7 @@ def purity_score(
     check_choice("average", average, ("weighted", "macro"))
     classes = encode_labels(labels_true, name="labels_true").codes
     clusters = encode_labels(labels_pred, name="labels_pred").codes
-    if len(classes) != len(clusters):
-        raise ValueError(
-            f"labels_true has {len(classes)} labels but labels_pred has "
-            f"{len(clusters)}; give both one label per row"
-        )
+    check_one_per_row("labels_pred", len(clusters), len(classes), of="labels_true")
     clustered = _clustered(labels_pred, noise)
     classes, clusters = classes[clustered], clusters[clustered]
     if not len(clusters):
@@ -256,11 +259,7 @@ def _rows_and_codes(X: Any, labels: ArrayLike) -> tuple[Any, NDArray[np.uint32]]
         return X, codes
     is_sparse = issparse(X)
     rows = csr_array(X).astype(np.float64) if is_sparse else check_points(X)
-    if rows.shape[0] != len(codes):
-        raise ValueError(
-            f"X has {rows.shape[0]} rows but there are {len(codes)} labels; "
-            "give one label per row"
-        )
+    check_one_per_row("labels", len(codes), rows.shape[0])
     return rows, codes
 
 
@@ -305,7 +304,9 @@ def _silhouettes(
         _select(codes, chosen)
         return dask.silhouette_samples(rows, codes, chosen, _CORE_METRICS[metric])
     is_square = metric == "precomputed" and rows.shape[0] == rows.shape[1]
-    if is_square and not issparse(rows):
+    if is_square and issparse(rows):
+        _check_complete(csr_array(cast(Any, rows)))
+    elif is_square:
         _check_diagonal(rows)
     rows, codes = _select(rows, chosen), codes[chosen]
     if is_square:
@@ -317,6 +318,27 @@ def _silhouettes(
     return _core.silhouette_samples(
         check_points(rows), codes, _CORE_METRICS[metric], threads
     )
+
+
+def _check_complete(distances: "csr_array[Any]") -> None:
+    """Refuse a neighbour graph, whose missing pairs would count as distances of 0.
+
+    A whole matrix in sparse form lacks only the pairs of copies, whose rows are alike.
+    """
+    is_apart = distances.astype(bool)
+    is_apart.sum_duplicates()
+    n_rows = distances.shape[0]
+    if is_apart.nnz - np.count_nonzero(is_apart.diagonal()) >= n_rows * (n_rows - 1):
+        return
+    is_apart.eliminate_zeros()
+    lists = np.split(is_apart.indices, is_apart.indptr[1:-1])
+    n_alike = Counter(others.tobytes() for others in lists)
+    for row, others in enumerate(lists):
+        if len(others) + n_alike[others.tobytes()] < n_rows:
+            raise ValueError(
+                f"row {row} of the sparse X lacks its distances to some rows, as in a "
+                "neighbour graph; pass all the distances, or the coordinates"
+            )
 
 
 def _check_diagonal(distances: Points) -> None:

@@ -26,6 +26,15 @@ impl Graph {
         indices: Vec<u32>,
         lengths: Option<Vec<f64>>,
     ) -> Result<Self> {
+        Self::from_lists(indptr, indices, lengths)?.checked(Self::check_symmetry)
+    }
+
+    /// [`Graph::from_csr`] for lists in which an edge may be at one end only.
+    pub(crate) fn from_lists(
+        indptr: Vec<usize>,
+        indices: Vec<u32>,
+        lengths: Option<Vec<f64>>,
+    ) -> Result<Self> {
         require!(
             indptr.first() == Some(&0)
                 && indptr.is_sorted()
@@ -40,12 +49,13 @@ impl Graph {
             indices,
             lengths,
         };
-        for check in [Self::check_row, Self::check_symmetry] {
-            let rows = (0..graph.n_rows()).into_par_iter();
-            rows.find_map_first(|row| check(&graph, row).err())
-                .map_or(Ok(()), Err)?;
-        }
-        Ok(graph)
+        graph.checked(Self::check_row)
+    }
+
+    fn checked(self, check: fn(&Self, usize) -> Result<()>) -> Result<Self> {
+        let rows = (0..self.n_rows()).into_par_iter();
+        rows.find_map_first(|row| check(&self, row).err())
+            .map_or(Ok(self), Err)
     }
 
     fn check_row(&self, row: usize) -> Result<()> {
@@ -112,6 +122,15 @@ impl Graph {
         self.lengths
             .as_ref()
             .map(|lengths| &lengths[self.entries(row)])
+    }
+
+    /// The length of every entry, for a caller that cannot do without.
+    pub(crate) fn required_lengths(&self) -> Result<&[f64]> {
+        require!(
+            self.lengths.is_some(),
+            "this method needs edge lengths, and the graph has none; build it with mode=\"distance\""
+        );
+        Ok(self.lengths.as_deref().unwrap_or_default())
     }
 
     /// A copy with an entry of length zero on the diagonal of the chosen rows.

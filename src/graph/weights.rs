@@ -126,6 +126,14 @@ impl RankWeights {
         Self::new(graph, ranks, copies, execution)
     }
 
+    /// For each entry, `1 / sqrt(r_ij * r_ji)`, before the rows are scaled.
+    #[cfg(feature = "python")]
+    pub fn into_symmetric(mut self) -> Vec<f64> {
+        // The ranks were doubled.
+        self.raw.iter_mut().for_each(|raw| *raw *= 2.0 / ONE as f64);
+        self.raw
+    }
+
     /// Joins the weights to the graph and the copies that they were made for.
     pub fn on<'a>(&'a self, graph: &'a Graph, copies: &'a Copies) -> WeightedGraph<'a> {
         WeightedGraph {

@@ -33,3 +33,35 @@ impl Means {
         if silhouette.is_nan() { 0.0 } else { silhouette }
     }
 }
+
+/// The silhouettes of rows with the given `labels`, from their
+/// [`cluster_distance_sums`](crate::cluster_distance_sums) to clusters of the given `sizes`.
+///
+/// Rows that `are_members` count towards those sizes. Other rows are scored as if each alone joined.
+#[cfg(feature = "python")]
+pub(crate) fn silhouettes_from_sums(
+    sums: &[f64],
+    labels: &[u32],
+    sizes: &[usize],
+    are_members: bool,
+) -> crate::Result<Vec<f64>> {
+    crate::error::require!(
+        sums.len() == labels.len() * sizes.len()
+            && labels
+                .iter()
+                .all(|&label| sizes.get(label as usize) >= Some(&are_members.into())),
+        "there must be a sum for each row and cluster, and a size for each row's cluster"
+    );
+    let silhouette = |(row, &own): (usize, &u32)| {
+        let mut means = Means::NEW;
+        for (cluster, (&sum, &size)) in (0..).zip(sums[row * sizes.len()..].iter().zip(sizes)) {
+            means.sum = sum;
+            means.close(
+                size + usize::from(cluster == own && !are_members),
+                cluster == own,
+            );
+        }
+        means.silhouette()
+    };
+    Ok(labels.iter().enumerate().map(silhouette).collect())
+}

@@ -1,7 +1,7 @@
 //! The classic indices of a clustering, from differences that large offsets cannot cancel.
 
 mod centroid;
-mod means;
+pub(crate) mod means;
 mod pairwise;
 mod silhouette;
 

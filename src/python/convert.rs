@@ -96,6 +96,8 @@ impl Features<'_> {
     }
 }
 
+type Build = fn(Vec<usize>, Vec<u32>, Option<Vec<f64>>) -> Result<Graph>;
+
 #[derive(FromPyObject)]
 pub(super) struct Csr<'py>(
     PyReadonlyArray1<'py, usize>,
@@ -104,8 +106,8 @@ pub(super) struct Csr<'py>(
 );
 
 impl Csr<'_> {
-    /// Puts off copying and checking the arrays until the GIL is released.
-    pub fn builder(&self) -> PyResult<impl FnOnce() -> Result<Graph> + Send> {
+    /// Puts off copying the arrays for `build`, which checks them, until the GIL is released.
+    pub fn builder(&self, build: Build) -> PyResult<impl FnOnce() -> Result<Graph> + Send> {
         let (indptr, indices) = (self.0.as_slice()?, self.1.as_slice()?);
         let lengths = self
             .2
@@ -113,7 +115,7 @@ impl Csr<'_> {
             .map(|lengths| lengths.as_slice())
             .transpose()?;
         Ok(move || {
-            Graph::from_csr(
+            build(
                 indptr.to_vec(),
                 indices.to_vec(),
                 lengths.map(<[f64]>::to_vec),

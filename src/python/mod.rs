@@ -1,5 +1,6 @@
 //! The extension module `gabriq._core`. It only converts; `gabriq` validates and documents.
 
+mod blocks;
 mod convert;
 mod neighbor_graph;
 mod runner;
@@ -10,12 +11,18 @@ mod _core {
     use numpy::{IntoPyArray, PyReadonlyArray1};
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use super::blocks::{
+        cluster_distance_sums, fingerprints, join_lists, nearest_neighbors, silhouettes_from_sums,
+    };
     use super::convert::{Array, Csr, CsrArrays, Features, Labels, Options, csr_arrays};
     #[pymodule_export]
     use super::neighbor_graph::NeighborGraph;
     #[pymodule_export]
     use super::runner::Runner;
-    use crate::{Method, Metric, SimdLevel};
+    use crate::graph::weights::RankWeights;
+    use crate::space::Copies;
+    use crate::{Graph, Method, Metric, SimdLevel};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]
@@ -34,6 +41,19 @@ mod _core {
     #[pyfunction]
     fn n_simd_levels() -> usize {
         SimdLevel::available().len()
+    }
+
+    /// Raises at the first value that is not finite.
+    #[pyfunction]
+    fn check_finite(py: Python, x: Features, runner: &Runner) -> PyResult<()> {
+        let x = x.matrix()?;
+        runner.run(py, |_| x.largest().map(drop))
+    }
+
+    /// Raises if a graph of so many rows would refuse the options.
+    #[pyfunction]
+    fn check_options(options: Options, n_rows: usize) -> PyResult<()> {
+        Ok(options.get()?.validate(n_rows)?)
     }
 
     /// See `gabriq.gabriel_graph`.
@@ -63,43 +83,6 @@ mod _core {
             crate::gabriel_neighbors(x, reference, &options, execution)
         })?;
         Ok(csr_arrays(py, (found.indptr, found.indices, found.lengths)))
-    }
-
-    /// A block's part of a distributed search for nearest neighbours.
-    #[pyfunction]
-    fn nearest_neighbors<'py>(
-        py: Python<'py>,
-        x: Features,
-        reference: Features,
-        k: usize,
-        metric: Metric,
-        runner: &Runner,
-    ) -> PyResult<CsrArrays<'py>> {
-        let (x, reference) = (x.matrix()?, reference.matrix()?);
-        let found = runner.run(py, |execution| {
-            crate::nearest_neighbors(x, reference, k, metric, execution)
-        })?;
-        Ok(csr_arrays(py, (found.indptr, found.indices, found.lengths)))
-    }
-
-    /// A block's part of a distributed silhouette. The result is flat.
-    #[pyfunction]
-    fn cluster_distance_sums<'py>(
-        py: Python<'py>,
-        x: Features,
-        reference: (Features<'py>, Labels<'py>),
-        n_clusters: usize,
-        metric: Metric,
-        runner: &Runner,
-    ) -> PyResult<Array<'py, f64>> {
-        let (x, reference) = (
-            x.matrix()?,
-            (reference.0.matrix()?, reference.1.as_slice()?),
-        );
-        let sums = runner.run(py, |execution| {
-            crate::cluster_distance_sums(x, reference, n_clusters, metric, execution)
-        })?;
-        Ok(sums.into_pyarray(py))
     }
 
     /// See `gabriq.quality_samples`.
@@ -138,7 +121,7 @@ mod _core {
         runner: &Runner,
         points: Option<Labels>,
     ) -> PyResult<Array<'py, f64>> {
-        let (build, labels) = (graph.builder()?, labels.as_slice()?);
+        let (build, labels) = (graph.builder(Graph::from_csr)?, labels.as_slice()?);
         let points = points
             .as_ref()
             .map(|points| points.as_slice())
@@ -150,6 +133,22 @@ mod _core {
             }
         })?;
         Ok(quality.into_pyarray(py))
+    }
+
+    /// For each entry of a graph with lengths, the weight of the "rank" score before scaling.
+    #[pyfunction]
+    fn rank_weights<'py>(
+        py: Python<'py>,
+        graph: Csr,
+        runner: &Runner,
+    ) -> PyResult<Array<'py, f64>> {
+        let build = graph.builder(Graph::from_csr)?;
+        let weights = runner.run(py, |execution| {
+            let graph = build()?;
+            let lengths = graph.required_lengths()?;
+            RankWeights::from_lengths(&graph, lengths, &Copies::none(graph.n_rows()), execution)
+        })?;
+        Ok(weights.into_symmetric().into_pyarray(py))
     }
 
     /// See `gabriq.quality_score`.

@@ -104,12 +104,7 @@ pub fn quality_samples_on_points(
     execution: &Execution,
 ) -> Result<Vec<f64>> {
     check_labels(labels, points.len())?;
-    let (n, copies) = (graph.n_rows(), Copies::from_points(points, graph.n_rows()));
-    require!(
-        points.iter().all(|&point| (point as usize) < n)
-            && (0..n).all(|point| copies.count(point) > 0),
-        "every row must name a vertex of the graph, and every vertex must have a row"
-    );
+    let copies = Copies::from_points(points, graph.n_rows())?;
     score_graph(
         &graph.with_loops(|point| copies.count(point) > 1),
         &copies,
@@ -126,11 +121,11 @@ fn score_graph(
     method: Method,
     execution: &Execution,
 ) -> Result<Vec<f64>> {
-    require!(
-        method == Method::Count || graph.lengths.is_some(),
-        "this method needs edge lengths, and the graph has none; build it with mode=\"distance\""
-    );
-    let lengths = graph.lengths.as_deref().unwrap_or_default();
+    let lengths = if method == Method::Count {
+        &[]
+    } else {
+        graph.required_lengths()?
+    };
     let tally = Tally::new(&compact(labels), copies);
     let scores = if method == Method::Rank {
         let weights = RankWeights::from_lengths(graph, lengths, copies, execution)?;

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
+use crate::error::require;
 use crate::space::rows::Rows;
 use crate::{Matrix, Metric, Result};
 
@@ -39,8 +40,6 @@ impl Copies {
     /// The points come in an order set by their values alone, so that nothing built on it
     /// depends on the order of the rows.
     pub fn find(rows: &Rows) -> Self {
-        // Adding zero turns -0.0 into 0.0.
-        let word = |value: f64| (value + 0.0).to_bits();
         let words = |row: u32| {
             (0..rows.dimension()).map(move |column| word(rows.get(row as usize, column)))
         };
@@ -77,16 +76,18 @@ impl Copies {
     }
 
     /// The groups given by each row's point, which must be below `n_points`.
-    pub fn from_points(points: &[u32], n_points: usize) -> Self {
+    pub fn from_points(points: &[u32], n_points: usize) -> Result<Self> {
         let mut rows: Vec<u32> = (0..points.len() as u32).collect();
         rows.par_sort_by_key(|&row| points[row as usize]);
         let start = |point: usize| {
             rows.partition_point(|&row| (points[row as usize] as usize) < point) as u32
         };
-        Self {
-            starts: (0..=n_points).into_par_iter().map(start).collect(),
-            rows,
-        }
+        let starts: Vec<u32> = (0..=n_points).into_par_iter().map(start).collect();
+        require!(
+            starts.is_sorted_by(|a, b| a < b) && starts[n_points] as usize == rows.len(),
+            "every row must name a vertex of the graph, and every vertex must have a row"
+        );
+        Ok(Self { starts, rows })
     }
 
     /// The same groups, in the order in which `first_rows` names them.
@@ -163,6 +164,12 @@ pub(crate) fn group_of_each_row<'a>(
         }
     });
     groups.into_iter().map(AtomicU32::into_inner).collect()
+}
+
+/// The bits that equal values share. Adding zero turns -0.0 into 0.0.
+#[inline(always)]
+pub(super) fn word(value: f64) -> u64 {
+    (value + 0.0).to_bits()
 }
 
 /// A 32-bit hash that is the same on every platform. Collisions only cost a comparison.

@@ -98,6 +98,11 @@ impl<'a> Matrix<'a> {
 
     /// The largest absolute value, or an error that locates the first one not finite.
     pub(crate) fn largest(&self) -> Result<f64> {
+        self.largest_among(|row| row)
+    }
+
+    /// [`Matrix::largest`] for a selection of rows, which an error names by their `number`.
+    pub(crate) fn largest_among(&self, number: impl Fn(usize) -> usize) -> Result<f64> {
         let largest = with_values!(self, values => largest_magnitude(values));
         if largest.is_finite() {
             return Ok(largest);
@@ -106,12 +111,13 @@ impl<'a> Matrix<'a> {
         let at = at.unwrap_or_default();
         let (row, column) = (at / self.n_columns, at % self.n_columns);
         Err(crate::Error::Invalid(format!(
-            "X has {} at row {row}, column {column}; drop that row or fill the value in",
+            "X has {} at row {}, column {column}; drop that row or fill the value in",
             if self.get(row, column).is_nan() {
                 "NaN"
             } else {
                 "infinity"
-            }
+            },
+            number(row)
         )))
     }
 }

@@ -2,6 +2,8 @@
 
 mod copies;
 mod dissimilarities;
+#[cfg(feature = "python")]
+pub(crate) mod fingerprints;
 pub(crate) mod labels;
 pub(crate) mod matrix;
 mod order;

@@ -18,7 +18,16 @@ pub(crate) struct Rows<'a> {
 impl<'a> Rows<'a> {
     /// Checks the values. Under the cosine metric, rows are read at unit length.
     pub fn new(matrix: Matrix<'a>, metric: Metric) -> Result<Self> {
-        let (mut largest, mut norms) = (matrix.largest()?, Vec::new());
+        Self::numbered(matrix, metric, |row| row)
+    }
+
+    /// [`Rows::new`] for a selection of rows, which an error names by their `number`.
+    pub fn numbered(
+        matrix: Matrix<'a>,
+        metric: Metric,
+        number: impl Fn(usize) -> usize,
+    ) -> Result<Self> {
+        let (mut largest, mut norms) = (matrix.largest_among(&number)?, Vec::new());
         if metric == Metric::Cosine {
             let width = matrix.n_columns();
             norms = with_values!(matrix, values => values.par_chunks(width).map(norm).collect());
@@ -28,7 +37,7 @@ impl<'a> Rows<'a> {
                 zero.is_none(),
                 "row {} of X is all zeros, so it has no direction under the cosine metric; \
                  drop it or use the Euclidean metric",
-                zero.unwrap_or_default()
+                number(zero.unwrap_or_default())
             );
         }
         Ok(Self {

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gabriq import _core
+from gabriq._graph.neighbor_graph import distinct_rows
 from gabriq._graph.threads import runner
 from gabriq._inputs.points import Points, check_points, refuse_dask
 
@@ -86,7 +87,7 @@ class SupportEdgeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
         if self.rule is not None:
             sampler = OverlapFilter(rule=self.rule, n_jobs=self.n_jobs)
             rows = sampler.fit(points, codes).sample_indices_
-        rows = rows[_representatives(points[rows], codes[rows])]
+        rows = rows[_representatives(points[rows], codes[rows], self.n_jobs)]
         edges = support_edges(
             points[rows], codes[rows], self.max_neighbors, self.n_jobs
         )
@@ -138,13 +139,14 @@ class SupportEdgeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
             raise ValueError(f'width must be "auto" or above 0, got {width!r}')
 
 
-def _representatives(points: Points, codes: NDArray[np.uint32]) -> Positions:
+def _representatives(
+    points: Points, codes: NDArray[np.uint32], n_jobs: int | None
+) -> Positions:
     """One row for each distinct point, or more if labels tie as its commonest.
 
     Their order depends on the values alone, so sums over them ignore the row order.
     """
-    as_bytes = (points + 0.0).view(f"V{points[0].nbytes}")  # -0.0 becomes 0.0
-    point = np.unique(as_bytes.ravel(), return_inverse=True)[1]
+    point = distinct_rows(points, n_jobs).astype(np.intp)
     keys = point * (int(codes.max()) + 1) + codes
     _, rows, counts = np.unique(keys, return_index=True, return_counts=True)
     most = np.zeros(len(points), counts.dtype)

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from gabriq import _core
 from gabriq._graph.build import gabriel_graph, gabriel_neighbors
 from gabriq._inputs.points import Points
 
 Positions = NDArray[np.intp]
 
-_BATCH_EDGES = 2**24  # edges held at once while candidates are confirmed
-_TIE = 1 + 1e-9  # lengths within this ratio are equal
+_BATCH_EDGES = 2**24  # edges held at once while offers are confirmed
 
 
 def support_edges(
@@ -50,20 +50,20 @@ def _leaving(
     """
     inside, outside = np.flatnonzero(side), np.flatnonzero(~side)
     members = points[inside]
-    candidates: csr_array[Any] = gabriel_neighbors(
+    offers: csr_array[Any] = gabriel_neighbors(
         members,
         points[outside],
         max_neighbors=max_neighbors,
         mode="distance",
         n_jobs=n_jobs,
     ).T.tocsr()
-    candidates.data += np.finfo(float).tiny  # A product would drop explicit zeros.
-    pending = np.flatnonzero(np.diff(candidates.indptr))
+    offers.data += np.finfo(float).tiny  # A product would drop explicit zeros.
+    pending = np.flatnonzero(np.diff(offers.indptr))
     degree = float(len(inside))
     while len(pending):
         batch, pending = np.split(pending, [1 + int(_BATCH_EDGES / degree)])
         back = gabriel_neighbors(points[outside[batch]], members, n_jobs=n_jobs)
-        rows, columns = _shortest(csr_array(candidates[batch] * back), max_neighbors)
+        rows, columns = _shortest(csr_array(offers[batch] * back), max_neighbors)
         yield np.column_stack([outside[batch[rows]], inside[columns]])
         # Each batch indexes the class anew, so a sparse graph should need few.
         degree = max(back.nnz / len(batch), degree / 64)
@@ -76,5 +76,5 @@ def _shortest(lengths: "csr_array[Any]", count: int) -> tuple[Positions, Positio
     cut = np.minimum(
         lengths.indptr[rows] + min(count, len(rows)), lengths.indptr[rows + 1]
     )
-    kept = lengths.data <= ordered[cut - 1] * _TIE
+    kept = lengths.data <= ordered[cut - 1] * (1 + _core.TIE)
     return rows[kept], lengths.indices[kept].astype(np.intp)

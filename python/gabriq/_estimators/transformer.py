@@ -12,8 +12,10 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gabriq import _core
 from gabriq._graph.build import Mode, gabriel_graph, gabriel_neighbors
-from gabriq._inputs.options import check_choice
+from gabriq._graph.threads import n_threads
+from gabriq._inputs.options import check_choice, graph_options
 from gabriq._inputs.points import check_points, refuse_dask
 
 Metric = Literal["euclidean", "cosine"]
@@ -78,7 +80,12 @@ class GabrielTransformer(
         check_choice("metric", self.metric, get_args(Metric))
         refuse_dask(X)
         points = check_points(validate_data(self, X, order="C", copy=True))
-        gabriel_graph(points[:1], **self.get_params())  # A bad option fails now.
+        check_choice("mode", self.mode, get_args(Mode))
+        options = graph_options(
+            self.metric, self.power, self.closed, self.max_neighbors
+        )
+        _core.check_options(options, len(points))
+        n_threads(self.n_jobs)
         self._points = points
         self.n_samples_fit_ = self._n_features_out = len(points)
         return self

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import pairwise_distances_chunked
 
-from gabriq import metrics
+from gabriq import _core, metrics
 from gabriq._graph.quality import quality_samples, quality_score
-from gabriq._inputs.options import Method
-from gabriq._inputs.points import Points
+from gabriq._graph.threads import runner
+from gabriq._inputs.options import METHODS
+from gabriq._inputs.points import Points, check_points
 
-METHODS: tuple[Method, ...] = ("rank", "exp", "count")
 CLASSIC = {
     "silhouette": metrics.silhouette_score,
     "davies_bouldin": metrics.davies_bouldin_score,
@@ -37,7 +36,7 @@ def score_rows(
         silhouette = metrics.silhouette_samples(points, codes, n_jobs=n_jobs)
     else:
         options["reference"] = reference
-        silhouette = _silhouette_against(points, codes, *reference)
+        silhouette = _silhouette_against(points, codes, *reference, n_jobs)
     quality: dict[str, NDArray[Any]] = {
         method: quality_samples(points, codes, method=method, **options)
         for method in METHODS
@@ -61,28 +60,15 @@ def score_set(
 
 
 def _silhouette_against(
-    points: Points, codes: Codes, reference: Points, reference_codes: Codes
+    points: Points, codes: Codes, reference: Points, reference_codes: Codes, n_jobs: int
 ) -> NDArray[np.float64]:
     """The silhouette that each row would have if it alone joined the reference."""
-    order = np.argsort(reference_codes, kind="stable")
-    classes, starts, sizes = np.unique(
-        reference_codes[order], return_index=True, return_counts=True
+    n_classes = int(max(codes.max(), reference_codes.max())) + 1
+    known = check_points(reference), np.ascontiguousarray(reference_codes)
+    threads = runner(n_jobs, len(points) + len(reference))
+    sums = _core.cluster_distance_sums(
+        check_points(points), known, n_classes, "euclidean", threads
     )
-    # scikit-learn expands the square, which cancels far from the origin.
-    centre = np.median(reference, axis=0).astype(np.float64)
-    chunks = pairwise_distances_chunked(
-        points - centre,
-        reference[order] - centre,
-        reduce_func=lambda chunk, _: np.add.reduceat(chunk, starts, axis=1) / sizes,
-        working_memory=64,
-    )
-    means = np.concatenate(list(chunks))
-    is_own = codes[:, None] == classes
-    own = np.where(is_own, means, np.inf).min(axis=1)
-    rival = np.where(is_own, np.inf, means).min(axis=1)
-    # As usual, a row that is alone in its class scores 0.
-    span = np.maximum(own, rival)
-    defined = np.isfinite(span) & (span > 0)
-    silhouette = np.zeros(len(points))
-    silhouette[defined] = (rival[defined] - own[defined]) / span[defined]
-    return silhouette
+    sizes = np.bincount(reference_codes, minlength=n_classes).astype(np.uintp)
+    labels = np.ascontiguousarray(codes)
+    return _core.silhouettes_from_sums(sums, labels, sizes, are_members=False)

@@ -128,6 +128,14 @@ def distinct_rows(points: ArrayLike, n_jobs: int | None = -1) -> Codes:
     return _core.distinct_rows(rows, runner(n_jobs, len(rows)))
 
 
+def without_copies(
+    points: ArrayLike, n_jobs: int | None = -1
+) -> tuple[NDArray[np.intp], Codes]:
+    """The first row of each of the `distinct_rows`, and each row's number."""
+    point_of_row = distinct_rows(points, n_jobs)
+    return np.unique(point_of_row, return_index=True)[1], point_of_row
+
+
 def _contiguous(codes: Codes) -> Codes:
     return np.ascontiguousarray(codes, dtype=np.uint32)
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array, issparse, sparray
 
 from gabriq import _core
+from gabriq._graph.sparse import as_csr
 from gabriq._graph.threads import faster_graph, runner
 from gabriq._inputs.labels import encode_labels, encode_together
 from gabriq._inputs.neighbor_lists import Neighbors
@@ -150,6 +151,16 @@ def quality_score(
         n_jobs=n_jobs,
     )
     return _core.quality_score(samples, method)
+
+
+def rank_weights(graph: "csr_array[Any]", n_jobs: int | None) -> "csr_array[Any]":
+    """Weigh each edge of a graph with lengths by ``1 / sqrt(r_ij * r_ji)``.
+
+    ``r_ij`` is the rank of ``j`` by distance among the neighbours of ``i``.
+    """
+    indptr, indices, _ = arrays = _graph_arrays(graph)
+    weights = _core.rank_weights(arrays, runner(n_jobs, graph.shape[0]))
+    return as_csr(indptr, indices, weights, n_columns=graph.shape[1])
 
 
 def _graph_arrays(

@@ -1,15 +1,26 @@
 """Checking scalar arguments, and packing them for the core."""
 
 from numbers import Integral, Real
-from typing import Literal
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from gabriq._inputs.neighbor_lists import Candidates, Neighbors, check_neighbors
+from gabriq._inputs.neighbor_lists import NeighborLists, Neighbors, check_neighbors
 
 Metric = Literal["euclidean", "cosine", "precomputed"]
 Method = Literal["rank", "exp", "count"]
-GraphOptions = tuple[str, float, bool, int | None, Candidates | None, bool]
+METHODS: tuple[Method, ...] = get_args(Method)
+
+
+class GraphOptions(NamedTuple):
+    """The definition of a graph, in the order in which the core reads it."""
+
+    metric: Metric
+    power: float
+    closed: bool
+    max_neighbors: int | None
+    neighbor_lists: NeighborLists | None
+    lengths: bool
 
 
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
@@ -19,6 +30,11 @@ def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
 
 def is_integer(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def check_count(name: str, value: int, lowest: int) -> None:
+    if not is_integer(value) or value < lowest:
+        raise ValueError(f"{name} is {value!r}; pass an integer of at least {lowest}")
 
 
 def graph_options(
@@ -41,5 +57,7 @@ def graph_options(
                 f"max_neighbors must be 1 or more, or None, got {max_neighbors!r}"
             )
         max_neighbors = min(int(max_neighbors), 2**31)
-    candidates = None if neighbors is None else check_neighbors(neighbors)
-    return metric, float(power), bool(closed), max_neighbors, candidates, lengths
+    lists = None if neighbors is None else check_neighbors(neighbors)
+    return GraphOptions(
+        metric, float(power), bool(closed), max_neighbors, lists, lengths
+    )

@@ -1,11 +1,14 @@
 """Turning the caller's features into an array that the core can read."""
 
-from textwrap import shorten
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
+
+from gabriq import _core
+from gabriq._text.names import shortened
 
 Points = NDArray[np.float32] | NDArray[np.float64]
 
@@ -41,51 +44,69 @@ def check_points(X: ArrayLike) -> Points:
         array = np.asarray(X)
     except ValueError:
         raise ValueError("the rows of X must all have the same length") from None
-    if array.size == 0:
-        raise ValueError(f"X is empty (shape {array.shape}); pass at least one row")
-    if array.ndim != 2:
-        raise ValueError(
-            f"X must have one row per sample, but its shape is {array.shape}; "
-            "use X.reshape(len(X), -1)"
-        )
+    check_shape(array.shape)
     if array.dtype.kind in "iu":
         _check_integers_fit(array)
     elif array.dtype.kind not in "bf":
-        array = _parse_cells(array, getattr(X, "columns", None))
-    dtype = np.float32 if array.dtype.char in "ef" else np.float64
-    points: Points = np.require(array, dtype, ["C", "A"])
+        array = _parse_cells(array, _column_names(X))
+    points: Points = np.require(array, float_type(array.dtype), ["C", "A"])
     return points
+
+
+def float_type(stored: np.dtype[Any]) -> np.dtype[Any]:
+    """The type in which the core reads values that are stored in another."""
+    return np.dtype(np.float32 if stored.char in "ef" else np.float64)
+
+
+def check_shape(shape: tuple[int, ...]) -> None:
+    """Raise unless this is the shape of a matrix with at least one value."""
+    if 0 in shape:
+        raise ValueError(f"X is empty (shape {shape}); pass at least one row")
+    if len(shape) != 2:
+        raise ValueError(
+            f"X must have one row per sample, but its shape is {shape}; "
+            "use X.reshape(len(X), -1)"
+        )
 
 
 def check_finite(points: Points) -> None:
     """The core's check of the values, for rows that it sees only later or in part."""
-    finite = np.isfinite(points)
-    if not finite.all():
-        row, column = divmod(int(finite.argmin()), points.shape[1])
-        value = "NaN" if np.isnan(points[row, column]) else "infinity"
-        raise ValueError(
-            f"X has {value} at row {row}, column {column}; drop that row or fill the "
-            "value in"
-        )
+    _core.check_finite(check_points(points), _core.Runner(1))
 
 
-def check_one_per_row(name: str, length: int, n_rows: int) -> None:
-    """Raise unless the argument ``name`` has as many entries as ``X`` has rows."""
+def check_one_per_row(name: str, length: int, n_rows: int, of: str = "X") -> None:
+    """Raise unless the argument ``name`` has a label for each row ``of`` another."""
     if length != n_rows:
+        where = "" if name == "labels" else f" in {name}"
         raise ValueError(
-            f"X has {n_rows} rows but {name} has {length}; give one per row"
+            f"{of} has {n_rows} rows but there are {length} labels{where}; "
+            "give one label per row"
         )
 
 
 def check_same_columns(X: Any, reference: Any) -> None:
     """Columns are matched by position, which the names of two frames may contradict."""
-    new, known = (list(getattr(rows, "columns", ())) for rows in (X, reference))
+    new, known = _column_names(X), _column_names(reference)
     is_named = all(isinstance(name, str) for name in new + known)
     if is_named and new and known and new != known:
         raise ValueError(
-            f"X has the columns {shorten(str(new), 200)}, but the reference has "
-            f"{shorten(str(known), 200)}; give both the same, in the same order"
+            f"X has the columns {shortened(str(new), 200)}, but the reference has "
+            f"{shortened(str(known), 200)}; give both the same, in the same order"
         )
+
+
+def binary_unit(values: ArrayLike) -> float:
+    """The largest power of two within the values' magnitude, or 1/2 if all are zero.
+
+    Dividing by it is exact, and leaves values whose squares cannot overflow.
+    """
+    largest = max(float(np.max(values)), -float(np.min(values)))
+    return math.ldexp(0.5, math.frexp(largest)[1])
+
+
+def _column_names(table: Any) -> list[Any]:
+    # The "columns" of an Arrow table are its arrays.
+    return list(getattr(table, "column_names", getattr(table, "columns", ())))
 
 
 def _check_integers_fit(array: NDArray[np.integer]) -> None:
@@ -102,7 +123,7 @@ def _check_integers_fit(array: NDArray[np.integer]) -> None:
         )
 
 
-def _parse_cells(array: NDArray[Any], names: Any) -> NDArray[np.float64]:
+def _parse_cells(array: NDArray[Any], names: list[Any]) -> NDArray[np.float64]:
     """Convert cells of mixed types, as in a frame with nullable columns."""
     if array.dtype.kind not in "OSU":
         raise ValueError(f"X must hold real numbers, not {array.dtype}; convert it")
@@ -110,7 +131,7 @@ def _parse_cells(array: NDArray[Any], names: Any) -> NDArray[np.float64]:
         return array.astype(np.float64)
     except (TypeError, ValueError, OverflowError):
         row, column = next(at for at, cell in np.ndenumerate(array) if _is_bad(cell))
-    name = column if names is None else repr(names[column])
+    name = repr(names[column]) if names else column
     raise ValueError(
         f"X has {array.item(row, column)!r} at row {row}, column {name}, which is not "
         "a number; encode or drop that column, or fill the value in"

@@ -1,15 +1,31 @@
 """Matching the names that users give, and showing them in sentences."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
-from itertools import count
+from itertools import accumulate, count
 from typing import Any
 
+_HEAD_SHARE = 0.6
 
-def shortened(text: str) -> str:
-    """Without the middle, if it is long: names often differ only at one end."""
-    return text if len(text) <= 50 else f"{text[:30]}...{text[-17:]}"
+
+def shortened(
+    text: str, width: int = 50, gap: str = "...", breadth: Callable[[str], float] = len
+) -> str:
+    """Without the middle, if it is too wide: names often differ only at one end.
+
+    `breadth` gives the room, 1 or more, that a character takes of the `width`.
+    """
+    if len(text) <= width and sum(map(breadth, text)) <= width:
+        return text
+
+    def n_fitting(characters: str, room: float) -> int:
+        return sum(used <= room for used in accumulate(map(breadth, characters)))
+
+    head_room = round(_HEAD_SHARE * width)
+    head = n_fitting(text[:width], head_room)
+    tail = n_fitting(text[-width:][::-1], width - head_room - len(gap))
+    return text[:head] + gap + text[len(text) - tail :]
 
 
 def quoted(name: Any) -> str:

@@ -9,8 +9,10 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
 from gabriq._audit import Audit
+from gabriq._inputs.options import check_count
+from gabriq._palette import ORANGE, RED
 
-from ._style import ORANGE, PLAIN, QUALITY, RED, axes, check_audit, check_count, short
+from ._style import PLAIN, QUALITY, axes, check_audit, short
 
 _LOST = LinearSegmentedColormap.from_list("lost", ["white", ORANGE, RED, "#6b2400"])
 _WRITTEN_CLASSES = 16  # Beyond it, a cell has no room for its number.

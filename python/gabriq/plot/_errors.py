@@ -11,9 +11,9 @@ from scipy.stats import binomtest
 
 from gabriq._experiments.indices import ROW_INDICES
 from gabriq._experiments.study import Study
-from gabriq._inputs.options import check_choice
+from gabriq._inputs.options import check_choice, check_count
 
-from ._style import COLORS, MARKERS, axes, check_count, legend, short
+from ._style import COLORS, MARKERS, axes, legend, short
 
 
 def quality_vs_error(

@@ -9,11 +9,11 @@ from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike, NDArray
 
 from gabriq._audit import Audit
-from gabriq._inputs.options import check_choice
+from gabriq._inputs.options import check_choice, check_count
 from gabriq._inputs.points import check_points
 
 from ._layout import Projection, flatten
-from ._style import GREY, PLAIN, QUALITY, axes, check_count, legend, short
+from ._style import GREY, PLAIN, QUALITY, axes, legend, short
 
 _WORST = 10  # rows that every sample keeps; more would exaggerate their share
 _NAMED_CLASSES = 12

@@ -4,9 +4,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.extmath import randomized_svd
+from sklearn.decomposition import PCA
 
 from gabriq._graph.build import gabriel_graph
+from gabriq._graph.neighbor_graph import without_copies
+from gabriq._inputs.points import binary_unit
 
 Projection = Literal["layout", "pca"]
 
@@ -24,7 +26,8 @@ class Plane(NamedTuple):
 def flatten(points: NDArray[Any], projection: Projection) -> Plane:
     """Place the rows and their edges. The edges come from the full space."""
     # Copies would make a clique of edges without length.
-    distinct, copies = np.unique(points.astype(float), axis=0, return_inverse=True)
+    first_rows, point_of_row = without_copies(points)
+    distinct = points[first_rows].astype(float)
     width = points.shape[1]
     graph = gabriel_graph(distinct, max_neighbors=_NEIGHBORS if width > 2 else None)
     edges = np.column_stack(graph.nonzero())
@@ -41,19 +44,19 @@ def flatten(points: NDArray[Any], projection: Projection) -> Plane:
         if projection == "layout":
             xy = _spring_layout(xy, edges)
             names = f"{width:,} dimensions laid out in 2: only closeness counts", ""
-    return Plane(xy[copies.ravel()], xy[edges], names)
+    return Plane(xy[point_of_row], xy[edges], names)
 
 
 def principal_plane(points: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The first two principal components, and their shares of the variance."""
-    centred = points - points.mean(axis=0)
-    scale = np.abs(centred).max()
-    if not scale:
-        return np.zeros((len(points), 2)), np.zeros(2)
-    centred /= scale
-    left, values, _ = randomized_svd(centred, 2, random_state=0)
-    xy = np.pad(left * values, [(0, 0), (0, 2 - len(values))])
-    return xy * scale, (xy**2).sum(axis=0) / (centred**2).sum()
+    """Two principal components of distinct rows, and their shares of the variance."""
+    if len(points) == 1:
+        return np.zeros((1, 2)), np.zeros(2)
+    # PCA sums squares, which must neither overflow nor underflow.
+    offsets = points / 2 - points[0] / 2
+    unit = binary_unit(offsets)
+    model = PCA(2, svd_solver="randomized", random_state=0)
+    xy = model.fit_transform(offsets / unit)
+    return xy * unit * 2, model.explained_variance_ratio_
 
 
 def _spring_layout(start: NDArray[Any], edges: NDArray[Any]) -> NDArray[Any]:

@@ -1,7 +1,6 @@
 """The colours and text handling that all plots share."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import Any
 
 from matplotlib.artist import Artist
@@ -9,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 from gabriq._audit import Audit
+from gabriq._palette import BLUE, GREEN, ORANGE, PINK, RED, SKY
+from gabriq._text.names import shortened
 
-# Okabe and Ito's palette, which readers with any common colour blindness tell apart.
-BLUE, RED, ORANGE, SKY = "#0072b2", "#d55e00", "#e69f00", "#56b4e9"
-COLORS = (BLUE, RED, "#009e73", "#cc79a7", ORANGE, SKY)
+COLORS = (BLUE, RED, GREEN, PINK, ORANGE, SKY)
 MARKERS = "osD^vPX"
 GREY = "#8a929b"
 QUALITY = LinearSegmentedColormap.from_list(
@@ -33,20 +32,11 @@ def axes(ax: Axes | None, height: float = 4.8, width: float = 6.4) -> Axes:
 
 
 def short(value: object, width: int = 28) -> str:
-    """One printable line, at most about as wide as ``width`` small letters.
-
-    The middle is cut, since names often differ only at one end.
-    """
+    """One printable line, at most about as wide as ``width`` small letters."""
     text = str(value)
     ends = text if len(text) <= 2 * width else text[:width] + text[-width:]
     text = "".join(c if _is_drawable(c) else repr(c)[1:-1] for c in ends)
-    if sum(map(_breadth, text)) <= width:
-        return text
-    head, tail = (
-        sum(used <= (width - 1) / 2 for used in accumulate(map(_breadth, side)))
-        for side in (text, text[::-1])
-    )
-    return f"{text[:head]}…{text[-tail:]}"
+    return shortened(text, width, "…", _breadth)
 
 
 def _breadth(character: str) -> float:
@@ -73,8 +63,3 @@ def check_audit(audit: object) -> None:
         raise ValueError(
             f"audit is a {type(audit).__name__}; pass the result of gabriq.audit(X, y)"
         )
-
-
-def check_count(name: str, value: int, lowest: int) -> None:
-    if not hasattr(value, "__index__") or value < lowest:
-        raise ValueError(f"{name} is {value!r}; pass an integer of at least {lowest}")

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from gabriq._audit import Audit
+from gabriq._inputs.options import check_count
 
 from . import _style
 from ._style import COLORS, GREY, MARKERS, PLAIN, short
@@ -52,7 +53,7 @@ def suspect(
         The axes drawn on.
     """
     _style.check_audit(audit)
-    _style.check_count("n_neighbors", n_neighbors, 1)
+    check_count("n_neighbors", n_neighbors, 1)
     centre = _locate(audit.rows, row, position)
     blamed = audit.neighbor_positions[
         centre, : len(audit.rows["neighbors"].iat[centre])

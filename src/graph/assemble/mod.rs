@@ -1,6 +1,8 @@
 //! From a stream of edges to a stored graph.
 
 mod dense;
+#[cfg(feature = "python")]
+pub(crate) mod lists;
 mod sparse;
 
 use std::sync::Mutex;
@@ -8,7 +10,7 @@ use std::sync::Mutex;
 use crate::graph::fill_rows;
 use crate::runtime::execution::{locked, vectorized};
 use crate::runtime::memory::{Meter, NEGLIGIBLE, ensure_room};
-use crate::search::edges::Edges;
+use crate::search::edges::{Edges, Sink};
 use crate::search::{Searcher, distinct_points};
 use crate::space::Copies;
 use crate::{Execution, Graph, GraphOptions, Matrix, Result};
@@ -73,12 +75,27 @@ pub(crate) fn assemble(
     {
         ensure_room(searcher.fewest_entries(vertices)?, bytes_per_entry, 0)?;
     }
-    let meter = Meter::new(bytes_per_entry);
-    let batches = collect(searcher, vertices, &meter)?;
+    store(
+        |sink| searcher.run(sink),
+        vertices,
+        bytes_per_entry,
+        searcher.execution,
+    )
+}
+
+/// Stores the edges that `send` gives to its sink.
+fn store(
+    send: impl FnOnce(Sink) -> Result<()>,
+    vertices: &Copies,
+    bytes_per_entry: u64,
+    execution: &Execution,
+) -> Result<Graph> {
+    let (n, meter) = (vertices.n_rows() as u64, Meter::new(bytes_per_entry));
+    let batches = collect(send, vertices, &meter)?;
     let (indptr, indices) = if meter.entries() > n * n / DENSE {
-        dense::csr(batches, vertices, searcher.execution)?
+        dense::csr(batches, vertices, execution)?
     } else {
-        sparse::csr(batches, vertices, searcher.execution)?
+        sparse::csr(batches, vertices, execution)?
     };
     Ok(Graph {
         indptr,
@@ -88,9 +105,13 @@ pub(crate) fn assemble(
 }
 
 /// Gathers the edges, and stops as soon as the graph that they make cannot fit.
-fn collect(searcher: &Searcher, vertices: &Copies, meter: &Meter) -> Result<Vec<Edges>> {
+fn collect(
+    send: impl FnOnce(Sink) -> Result<()>,
+    vertices: &Copies,
+    meter: &Meter,
+) -> Result<Vec<Edges>> {
     let batches = Mutex::new(Vec::new());
-    searcher.run(&|mut edges| {
+    send(&|mut edges| {
         edges.shrink_to_fit();
         let mut entries = 0;
         edges.for_each_direction(|point, other| {

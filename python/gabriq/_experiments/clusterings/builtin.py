@@ -6,15 +6,17 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from sklearn.cluster import DBSCAN, KMeans, SpectralClustering
 from sklearn.neighbors import NearestNeighbors
 
+from gabriq import _core
 from gabriq._experiments.estimators import collected_warnings
 from gabriq._graph.build import gabriel_graph
-from gabriq._inputs.points import Points
+from gabriq._graph.neighbor_graph import distinct_rows, without_copies
+from gabriq._graph.quality import rank_weights
+from gabriq._inputs.points import Points, binary_unit
 from gabriq.metrics import silhouette_score
 
 NAMES = ("kmeans", "spectral", "dbscan", "spectral-gabriel")
@@ -63,8 +65,7 @@ class Builtins:
 
     @cached_property
     def _unit(self) -> float:
-        """A power of two, so that dividing by it is exact and no square overflows."""
-        return float(np.ldexp(0.5, np.frexp(np.abs(self.points).max())[1]))
+        return binary_unit(self.points)
 
     @cached_property
     def _rows(self) -> NDArray[np.float64]:
@@ -80,9 +81,8 @@ class Builtins:
         if self.n_clusters is not None:
             return self.n_clusters
         sample = self._rows[:: -(-len(self._rows) // _ROWS_TO_CHOOSE_K)]
-        most = min(
-            _MOST_CLUSTERS_TRIED, len(np.unique(sample, axis=0)), len(sample) - 1
-        )
+        n_distinct = int(distinct_rows(sample, self.n_jobs).max()) + 1
+        most = min(_MOST_CLUSTERS_TRIED, n_distinct, len(sample) - 1)
 
         def silhouette(k: int) -> float:
             labels = KMeans(k, n_init=3, random_state=self.seed).fit_predict(sample)
@@ -108,15 +108,13 @@ class Builtins:
             None if len(self.points) <= _ROWS_FOR_WHOLE_GRAPH else _GABRIEL_NEIGHBORS
         )
         graph = gabriel_graph(
-            self.points[self._order],
+            self.points[self._order] / np.float64(self._unit),
             max_neighbors=bound,
             mode="distance",
             n_jobs=self.n_jobs,
         )
         # Unweighted, the nearly complete graph of an embedding has no structure.
-        ranks = pd.Series(graph.data).groupby(graph.tocoo().row).rank()
-        graph.data = ranks.to_numpy(float) ** -0.5
-        labels = self._cut(graph.multiply(graph.T), affinity="precomputed")
+        labels = self._cut(rank_weights(graph, self.n_jobs), affinity="precomputed")
         return labels, f"k={self._k}" + (f", max_neighbors={bound}" if bound else "")
 
     def _cut(self, data: Any, **affinity: Any) -> NDArray[Any]:
@@ -137,9 +135,8 @@ class Builtins:
         n_rows, n_columns = self._rows.shape
         min_samples = min(max(4, 2 * n_columns), _MOST_MIN_SAMPLES, n_rows)
         # DBSCAN stores every neighbourhood, so copies would take quadratic memory.
-        distinct, copy_of, copies = np.unique(
-            self._rows, axis=0, return_inverse=True, return_counts=True
-        )
+        first_rows, copy_of = without_copies(self._rows, self.n_jobs)
+        distinct, copies = self._rows[first_rows], np.bincount(copy_of)
         search = NearestNeighbors(n_neighbors=min_samples, n_jobs=self.n_jobs)
         reach = search.fit(self._rows).kneighbors(distinct)[0][copy_of, -1]
         # Rows with many copies are core rows at any radius.
@@ -148,7 +145,7 @@ class Builtins:
         radii = np.quantile(reach, _CORE_SHARES)
         wider = radii[0] * np.power(_WIDER_VOLUMES, 1 / n_columns)
         # The margin keeps rows that tie at the radius inside it after rounding.
-        radii = np.unique(np.append(wider, radii))[::-1] * (1 + 1e-9)
+        radii = np.unique(np.append(wider, radii))[::-1] * (1 + _core.TIE)
         trials = []
         for eps in _affordable(radii, distinct):
             model = DBSCAN(eps, min_samples=min_samples, n_jobs=self.n_jobs)

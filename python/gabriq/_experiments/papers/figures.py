@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from gabriq import gabriel_graph
+from gabriq._palette import BLUE, GREEN, ORANGE, PINK, RED, SKY
 
 from .clustering import Run
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLORS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
+_COLORS = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
 _MARKERS = "os^Dv"
 _POINTS = np.array(
     [[0, 0.6], [1.7, 1.5], [3.6, 0.5], [4.3, 2.7], [5.9, 1.1], [1.4, 3.5]]
@@ -79,8 +79,8 @@ def construction() -> Figure:
     blocked = [_POINTS[[i, j]] for i, j in pairs if not graph[i, j]]
     shortest = min(blocked, key=lambda ends: float(np.linalg.norm(ends[0] - ends[1])))
     for group, color, style, label in (
-        (edges, _COLORS[0], "-", "edge: its circle is empty"),
-        ([shortest], _COLORS[5], "--", "no edge: its circle holds another point"),
+        (edges, BLUE, "-", "edge: its circle is empty"),
+        ([shortest], RED, "--", "no edge: its circle holds another point"),
     ):
         for ends in group:
             radius = float(np.linalg.norm(ends[0] - ends[1])) / 2

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from gabriq import _core
-from gabriq._experiments.indices import METHODS, ROW_INDICES, SET_INDICES
+from gabriq._experiments.indices import ROW_INDICES, SET_INDICES
+from gabriq._inputs.options import METHODS
 
 from .statistics import correlation_over_folds, mean_over_folds, pearson
 

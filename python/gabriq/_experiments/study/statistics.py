@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-_UPPER_QUANTILE = 0.975
+_CONFIDENCE = 0.95
 # Values that differ by less than this share of their size differ only by rounding.
 _ROUNDING = 1e-14
 
@@ -26,7 +26,7 @@ def pearson(x: ArrayLike, y: ArrayLike) -> float:
     pairs = np.array([x, y], dtype=float)
     if pairs.shape[1] < 3:
         return np.nan
-    if (np.ptp(pairs, axis=1) <= _ROUNDING * np.abs(pairs).max(axis=1)).any():
+    if any(map(_is_constant, pairs)):
         return np.nan
     return float(np.corrcoef(pairs)[0, 1])
 
@@ -37,10 +37,10 @@ def mean_over_folds(values: ArrayLike, *, lowest: float) -> Estimate:
     defined = every[np.isfinite(every)]
     n = len(defined)
     mean = defined.mean() if n else np.nan
-    margin = np.nan
-    if n > 1:
-        margin = stats.t.ppf(_UPPER_QUANTILE, n - 1) * defined.std(ddof=1) / np.sqrt(n)
-    low, high = np.clip([mean - margin, mean + margin], lowest, 1)
+    low = high = mean if n > 1 else np.nan
+    if n > 1 and not _is_constant(defined):
+        low, high = stats.t.interval(_CONFIDENCE, n - 1, mean, stats.sem(defined))
+    low, high = np.clip([low, high], lowest, 1)
     return Estimate(mean, low, high, n, len(every) - n)
 
 
@@ -52,9 +52,13 @@ def correlation_over_folds(index: ArrayLike, accuracy: ArrayLike) -> Estimate:
     r = pearson(defined[0], defined[1])
     if np.isnan(r):
         return Estimate(r, r, r, 0, pairs.shape[1])
-    # tanh(atanh(r) ± margin), in a form that holds at r = ±1.
-    low, high = -1.0, 1.0
-    if n > 3:
-        shift = np.tanh(stats.norm.ppf(_UPPER_QUANTILE) / np.sqrt(n - 3))
-        low, high = (r - shift) / (1 - r * shift), (r + shift) / (1 + r * shift)
+    if n == 3:
+        return Estimate(r, -1.0, 1.0, n, pairs.shape[1] - n)
+    # SciPy warns of values that are nearly constant, unless they are centred.
+    x, y = defined - defined.mean(axis=1, keepdims=True)
+    low, high = stats.pearsonr(x, y).confidence_interval(_CONFIDENCE)
     return Estimate(r, low, high, n, pairs.shape[1] - n)
+
+
+def _is_constant(values: NDArray[np.float64]) -> bool:
+    return bool(np.ptp(values) <= _ROUNDING * np.abs(values).max())

@@ -14,7 +14,7 @@ from dask.utils import parse_bytes
 from numpy.typing import NDArray
 
 from gabriq._graph.progress import Watcher
-from gabriq._inputs.points import check_points
+from gabriq._inputs.points import check_one_per_row, check_shape, float_type
 
 from .survey import Mask, reread, survey
 
@@ -35,23 +35,14 @@ def check_array(X: Any, n_labels: int | None = None) -> Any:
             f"X is a lazy {type(X).__name__}, not a Dask array; pass X.to_dask_array() "
             "for a frame, or X.data for an xarray"
         )
-    if X.ndim != 2:
-        raise ValueError(
-            f"X must have one row per sample, but its shape is {X.shape}; "
-            "use X.reshape(len(X), -1)"
-        )
     array: Any = X
     if math.isnan(array.size):
         array = array.copy().compute_chunk_sizes()  # It works in place.
-    if not array.size:
-        raise ValueError(f"X is empty (shape {array.shape}); pass at least one row")
-    if n_labels not in (None, len(array)):
-        raise ValueError(
-            f"X has {len(array)} rows but there are {n_labels} labels; "
-            "give one label per row"
-        )
+    check_shape(array.shape)
+    if n_labels is not None:
+        check_one_per_row("labels", n_labels, len(array))
     # Counted after conversion, which makes a chunk of bytes eight times as large.
-    itemsize = check_points(np.ones((1, 1), array.dtype)).itemsize
+    itemsize = float_type(array.dtype).itemsize
     chunk_bytes = max(math.prod(array.chunksize) * itemsize, SMALL_BYTES)
     limit = min(chunk_bytes, parse_bytes(dask.config.get("array.chunk-size")))
     most = max(1, limit // (array.shape[1] * itemsize))
@@ -66,7 +57,7 @@ class Blocks:
     ----------
     parts, starts
         Each block, and the number of its first row followed by the total.
-    points
+    point_of_row
         For each chosen row, its number here. With ``distinct``, copies share one.
     shift
         The blocks hold the values times ``2**shift``.
@@ -96,9 +87,9 @@ class Blocks:
 
         fingerprints = [found.fingerprints for found in surveys]
         ends = np.cumsum([len(part) for part in fingerprints])
-        self.points, kept = np.arange(ends[-1]), np.ones(ends[-1], dtype=bool)
+        self.point_of_row, kept = np.arange(ends[-1]), np.ones(ends[-1], dtype=bool)
         if distinct:
-            self.points, kept = _first_copies(np.concatenate(fingerprints))
+            self.point_of_row, kept = _first_copies(np.concatenate(fingerprints))
 
         pieces = []
         for (chunk, mask, _), found, keep in zip(

@@ -10,9 +10,9 @@ from gabriq import _core
 from gabriq._inputs.points import Points, check_points
 
 # A row on the far side of the cut can still block one that is tied with it, so lists
-# reach a little farther than the core's ties, which are near 1e-9.
+# reach a little farther than the core's ties.
 _SPARE = 2
-_REACH = 1 + 1e-7
+_REACH = 1 + 100 * _core.TIE
 
 
 # A tuple, because Dask sees the bytes inside one when it places and spills results.

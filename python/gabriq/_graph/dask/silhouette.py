@@ -59,11 +59,7 @@ def distance_sums(
 def _finish(
     sums: NDArray[np.float64], clusters: NDArray[np.uint32], sizes: NDArray[np.intp]
 ) -> NDArray[np.float64]:
-    own, means = (np.arange(len(sums)), clusters), sums / sizes
-    means[own] = np.inf
-    nearest = means.min(axis=1)
-    # A lone row has no mean of its own, and both means can be zero.
-    with np.errstate(invalid="ignore", divide="ignore"):
-        within = sums[own] / (sizes[clusters] - 1)
-        silhouettes = (nearest - within) / np.maximum(nearest, within)
-    return np.where(np.isnan(silhouettes), 0.0, silhouettes)
+    # An array that came from another process may be misaligned, unlike a copy.
+    return _core.silhouettes_from_sums(
+        sums.flatten(), clusters.copy(), sizes.astype(np.uintp), are_members=True
+    )
