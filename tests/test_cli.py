@@ -52,7 +52,7 @@ def test_a_shuffled_messy_export_gets_the_findings_of_the_clean_table(plants):
     header, body = messy.to_csv(sep=";", decimal=",", index=False).split("\n", 1)
     text = f"Survey 2024\n\n{header}\n;cm;cm;\n{body}Total;;1,5;\nSource: Müller\n"
     Path("my export.csv").write_text(text, encoding="cp1252")
-    run("audit 'my export.csv' --label kind --out messy.csv")
+    run("audit 'my export.csv' --label kind --encoding cp1252 --out messy.csv")
     found = pd.read_csv("messy.csv", sep=";", decimal=",", index_col="id").sort_index()
     columns = ["quality", "suspect", "suggested"]
     expected = pd.read_csv("clean.csv", index_col="id")[columns]

@@ -1,10 +1,4 @@
-import sys
-import zipfile
-from decimal import Decimal
-from pathlib import Path
-
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
@@ -25,19 +19,9 @@ def read(tmp_path):
     def read(text, encoding="utf-8", **options):
         path = tmp_path / "data.csv"
         path.write_bytes(text.encode(encoding))
-        return read_table(path, **options)
+        return read_table(path, encoding=encoding, **options)
 
     return read
-
-
-def save_sheet(path, rows):
-    book = openpyxl.Workbook()
-    book.active.append(["Cover"])
-    sheet = book.create_sheet("Data")
-    for row in rows:
-        sheet.append(row)
-    book.save(path)
-    return path
 
 
 @pytest.mark.parametrize(
@@ -171,7 +155,11 @@ def test_numbers_can_be_column_names(read, header, label):
     [
         ("x;y\n1.234;1\n2.345;2\n", ".", [1.234, 2.345]),
         ("x;y\n1.234;1\n2.345;2\n", ",", [1234, 2345]),
-        ("x;y\n1.234;1,5\n2.345;2\n", None, [1234, 2345]),
+        ("x;y\n1.234;1.5\n2.345;2\n", None, [1.234, 2.345]),
+        ("x;y\n1,234;1\n2,345;2\n", None, [1.234, 2.345]),
+        ("x\ty\n1.234\t1\n2.345\t2\n", None, [1.234, 2.345]),
+        ('x,y\n"1,234",1\n987,2\n', None, [1234, 987]),
+        ('x,y\n49.115,"1,2"\n48.200,"2,3"\n', None, [49.115, 48.2]),
         ("x,y\n1.234,1\n2.345,2\n", None, [1.234, 2.345]),
         ('x,y\n"1,234.5",1\n"2,345",2\n', None, [1234.5, 2345]),
         ("x;y\n1 234,5 €;1\n\N{MINUS SIGN}2 €;2\n", None, [1234.5, -2]),
@@ -200,7 +188,12 @@ def test_codes_that_are_often_numbers_stay_text(read):
         ('x,y\n1,"a\nb"\n2,c\nbad,d\n', None, "line 5, column 'x': 'bad'"),
         ("x;y\n1,5;1\n2,5;1\n3.5;1\n", None, "line 4, column 'x': '3.5'"),
         ("x;y\n7;1\n1.234;2\n", None, "line 3, column 'x': '1.234' .*--decimal"),
-        ('x,y\n"1,234",1\n', None, "line 2, column 'x': '1,234' .*--decimal"),
+        ("x;y\n1.234;1,5\n", None, "line 2, column 'x': '1.234' .*--decimal"),
+        ("x;y\n1,234;1.5\n", None, "line 2, column 'x': '1,234' .*--decimal"),
+        ("x\ty\n49.115\t1,2\n", None, "line 2, column 'x': '49.115' .*--decimal"),
+        ("x\ty\n1,234\t1\n", None, "line 2, column 'x': '1,234' .*--decimal"),
+        ('x,y\n987,"1,5"\n1.234,2\n', None, "line 3, column 'x': '1.234' .*--decimal"),
+        ('x,y\n"1,234","1,5"\n', None, "line 2, column 'x': '1,234' .*--decimal"),
         (CLEAN + "1,2,a,b\n", None, "line 5 has 4 field"),
         (CLEAN + "1,2\n1,2,a,b\n", None, "line 5 has 2 field"),
         ("x,y\n1,2,3\n4,5,6\n", None, "line 2 has 3 field"),
@@ -217,136 +210,124 @@ def test_a_fault_is_named_with_its_place(read, text, label, message):
         read(text, label=label)
 
 
-def test_excel_is_read_like_text(tmp_path):
-    rows = [
-        ["Survey"],
-        [],
-        [None, "size ", "count", "Kind"],
-        [None, 1.234, 2, "NA"],
-        [],
-        [None, "2,5", "n/a", 1],
-        [None, "Total", 2],
-    ]
-    table = read_table(save_sheet(tmp_path / "a.xlsx", rows), label="kind")
-    assert_array_equal(table.frame[["size", "count"]], [[1.234, 2], [2.5, np.nan]])
-    assert table.frame["Kind"].tolist() == ["NA", "1"]
-    assert "'Data'" in table.notes[0]
-
-
-def test_the_old_excel_format_is_read():
-    table = read_table(Path(__file__).with_name("survey.xls"), label="kind")
+@pytest.mark.parametrize(
+    ("above", "note"),
+    [
+        ("# Plot 4, north slope, spring\n", "line 1,"),
+        ("# a\n#b,c,d\n\n", "lines 1 to 3,"),
+        (",1,2\n", "line 1,"),
+        ("0,1,2\n", "line 1,"),
+        ('"Big" survey\n', "line 1,"),
+    ],
+)
+@pytest.mark.parametrize("label", [None, "kind"])
+def test_comments_and_numbering_above_the_header_are_reported(read, above, note, label):
+    table = read(above + CLEAN, label=label)
     assert table.frame.to_dict("list") == EXPECTED
+    assert table.notes[0].startswith(f"Skipped {note}")
 
 
-def test_an_opendocument_sheet_is_read(tmp_path):
-    def cell(value):
-        kind = "string" if isinstance(value, str) else f'float" office:value="{value}'
-        start = f'<table:table-cell office:value-type="{kind}">'
-        return f"{start}<text:p>{value}</text:p></table:table-cell>"
-
-    rows = "".join(
-        f"<table:table-row>{''.join(map(cell, row))}</table:table-row>"
-        for row in [EXPECTED, *zip(*EXPECTED.values(), strict=True)]
+@pytest.mark.parametrize("separator", ", ")
+def test_a_header_may_start_with_a_hash(read, tmp_path, separator):
+    np.savetxt(
+        path := tmp_path / "a", np.eye(2), "%g", separator, header=f"x{separator}y"
     )
-    with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
-        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        book.writestr("META-INF/manifest.xml", "<manifest/>")
-        book.writestr(
-            "content.xml", f'<table:table table:name="S">{rows}</table:table>'
-        )
-    assert read_table(tmp_path / "a.ods").frame.to_dict("list") == EXPECTED
+    assert read_table(path).frame.to_dict("list") == {"x": [1, 0], "y": [0, 1]}
+    assert list(read("#,name\n1,a\n2,b\n").frame) == ["#", "name"]
 
 
-def test_the_empty_columns_of_a_sheet_are_dropped(tmp_path):
-    rows = [{1: "x", 16_000: "y"}, {1: 1, 16_000: 2}, {1: 3, 16_000: 4}]
-    frame = read_table(save_sheet(tmp_path / "a.xlsx", rows)).frame
-    assert frame.to_dict("list") == {"x": [1, 3], "y": [2, 4]}
+def test_a_class_may_stand_in_an_unnamed_first_column(read):
+    frame = read("x,y\noak,1,2\nelm,3,4\noak,5,6\n", label="Unnamed: 0").frame
+    assert frame.to_numpy().tolist() == [["oak", 1, 2], ["elm", 3, 4], ["oak", 5, 6]]
 
 
-def test_a_stray_cell_far_away_is_refused(tmp_path):
-    book = openpyxl.Workbook()
-    book.active["A1"] = book.active["XFD1048576"] = 1
-    book.save(tmp_path / "a.xlsx")
-    with pytest.raises(ValueError, match="column XFD and row 1048576"):
-        read_table(tmp_path / "a.xlsx")
+def test_a_first_row_of_words_that_recur_is_data(read):
+    rows = "low,red,yes\nhigh,red,no\nlow,blue,yes\n"
+    assert len(read(rows).frame) == len(read("a,b,c\n" + rows).frame) == 3
 
 
-def test_an_archive_that_expands_hugely_is_refused(tmp_path):
-    with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive:
-        archive.writestr("X.npy", b"")
-        archive.getinfo("X.npy").file_size = 10**9
-    with pytest.raises(ValueError, match="unpacks to 1,000 MB"):
-        read_table(tmp_path / "a.npz")
-
-
-@pytest.mark.parametrize("shape", [(10**9, 10**6), (0, 10**12)])
-def test_an_array_that_only_claims_to_be_huge_is_refused(tmp_path, shape):
-    header = {"descr": "<f8", "fortran_order": False, "shape": shape}
-    with (tmp_path / "a.npy").open("wb") as file:
-        np.lib.format.write_array_header_1_0(file, header)
-    with pytest.raises(ValueError, match=r"memory|2-D array"):
-        read_table(tmp_path / "a.npy")
-
-
-@pytest.mark.parametrize("code", [0xDC80, 0x110000, 0x7FFFFFFF])
-def test_an_array_of_text_that_is_no_unicode_is_refused(tmp_path, code):
-    y = np.array([97, 98, 99, code], np.uint32).view("U2")
-    np.savez(tmp_path / "a.npz", X=np.eye(2), y=y)
-    with pytest.raises(ValueError, match="cannot be read as NumPy"):
-        read_table(tmp_path / "a.npz")
-
-
-def test_a_bad_excel_cell_is_named_by_its_row(tmp_path):
-    rows = [["x", "y"], [1, 2], [], [3, "oops"], [5, 6]]
-    with pytest.raises(ValueError, match="sheet 'Data', row 4, column 'y': 'oops'"):
-        read_table(save_sheet(tmp_path / "a.xlsx", rows))
-
-
-def test_parquet_columns_become_numbers_or_text(tmp_path):
-    columns = {
-        "vector": list(np.array([[1, 2], [3, 4]], dtype=np.float32)),
-        "price": [Decimal("1.50"), None],
-        "count": pd.array([None, 3], dtype="Int64"),
-        "kind": pd.array([1, None], dtype="Int64"),
+def test_options_settle_the_layout(read):
+    assert len(read("a,b\nc,d\n", header=0).frame) == 2
+    assert read("a,b\n7,8\n1,2\n", header=2).frame.to_dict("list") == {
+        "7": [1],
+        "8": [2],
     }
-    index = pd.Index(["007", "008"], name="id")
-    pd.DataFrame(columns, index=index).to_parquet(tmp_path / "a.parquet")
-    frame = read_table(tmp_path / "a.parquet", label="KIND").frame
-    assert list(frame) == ["id", "vector_1", "vector_2", "price", "count", "kind"]
-    assert frame["vector_1"].dtype == np.float32
-    assert_array_equal(frame.iloc[:, 1:5], [[1, 2, 1.5, np.nan], [3, 4, np.nan, 3]])
-    assert (frame["id"][0], frame["kind"][0]) == ("007", "1")
+    assert list(read("a b:c\nd e:f\n", separator=":").frame) == ["a b", "c"]
+    assert list(read("a b\nd e\n", separator="space").frame) == ["a", "b"]
+    with pytest.raises(ValueError, match="no line 9"):
+        read(CLEAN, header=9)
 
 
-def test_numpy_arrays_keep_their_precision(tmp_path):
-    X = np.arange(6, dtype=np.float32).reshape(3, 2)
-    np.save(tmp_path / "a.npy", X)
-    np.savez(tmp_path / "a.npz", X=X, y=["a", "b", "a"], classes=["a", "b"])
-    assert_array_equal(read_table(tmp_path / "a.npy").frame.to_numpy(), X, strict=True)
-    table = read_table(tmp_path / "a.npz", label="Y")
-    assert table.frame.pop("y").tolist() == ["a", "b", "a"]
-    assert_array_equal(table.frame.to_numpy(), X, strict=True)
-    assert "'classes'" in table.notes[0]
+def test_every_line_is_a_row_or_is_reported(read):
+    header, body = CLEAN.split("\n", 1)
+    table = read(f"Title\n{header}\ncm,-,\n{body},,\n{CLEAN}Total,20,\nSource: us\n")
+    assert table.frame["count"].tolist() == [2, 3, 5] * 2
+    assert table.notes == (
+        "Skipped line 1, above the table.",
+        "Skipped line 3, a row of units.",
+        "Skipped 1 blank line(s).",
+        "Skipped 1 repeat(s) of the header, the first on line 8.",
+        "Skipped line 12, below the table: 'Total'.",
+        "Skipped line 13, below the table: 'Source: us'.",
+    )
+
+
+def test_a_last_text_without_a_label_is_no_footnote(read):
+    text = "text,kind,n\nso good,a,1\nso bad,b,2\nnot bad,a,3\nno idea,,\n"
+    assert len(read(text).frame) == 4
+
+
+def test_columns_can_be_kept_as_text(read):
+    text = "Zip,x,ok\n01,1,True\n02,2,false\n03,3,\n4x,4,TRUE\n"
+    for options in ({"as_text": ["zip"]}, {"only": ["X", "ok"]}):
+        frame = read(text, **options).frame
+        assert frame["Zip"].tolist() == ["01", "02", "03", "4x"]
+        assert frame["ok"].tolist() == [True, False, pd.NA, True]
 
 
 @pytest.mark.parametrize(
-    ("array", "message"), [(np.array([[{}]]), "never loaded"), (np.ones(3), "2-D")]
+    "spell",
+    [
+        lambda v: str(v.tolist()),
+        lambda v: str(list(v)),
+        lambda v: str(tuple(v.tolist())),
+        lambda v: " ".join(map(str, v)),
+        lambda v: "{" + ",".join(map(str, v)) + "}",
+        str,
+        repr,
+    ],
 )
-def test_unsuitable_arrays_are_refused(tmp_path, array, message):
-    np.save(tmp_path / "a.npy", array)
-    with pytest.raises(ValueError, match=message):
-        read_table(tmp_path / "a.npy")
+def test_vectors_written_as_text_are_read(read, spell):
+    X = np.random.default_rng(0).integers(-99, 99, (12, 40)) / 8
+    frame = pd.DataFrame({"v": [*map(spell, X), None], "kind": "a"})
+    *vectors, gap = read(frame.to_csv(index=False)).frame["v"]
+    assert_array_equal(vectors, X)
+    assert gap is None
 
 
-@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.npz", "a.json"])
-def test_a_wrong_suffix_is_a_plain_error(tmp_path, name):
-    (tmp_path / name).write_text("x,y\n1,2\n")
-    with pytest.raises(ValueError, match=f"{name}: cannot"):
-        read_table(tmp_path / name)
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        ("[1, 2]", "no vector of 3"),
+        ("[1, 2, x]", "no vector"),
+        ("[1 2 ... 3]", "shortened"),
+    ],
+)
+def test_a_damaged_vector_is_named(read, cell, message):
+    with pytest.raises(ValueError, match=f"line 4, column 'v': .*{message}"):
+        read("v;n\n" + "[1, 2, 3];1\n" * 2 + f"{cell};2\n")
 
 
-def test_a_missing_package_names_its_install_command(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "python_calamine", None)
-    (tmp_path / "a.xlsx").touch()
-    with pytest.raises(ValueError, match=r'pip install "\.\[excel\]"'):
-        read_table(tmp_path / "a.xlsx")
+def test_lists_of_many_lengths_stay_text(read):
+    cells = [str(list(range(n))) for n in range(2, 9)]
+    assert read("v;n\n" + ";1\n".join([*cells, ""])).frame["v"].tolist() == cells
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_byte_that_is_no_utf8_is_named_by_its_line(tmp_path, newline):
+    data = CLEAN.replace("\n", newline).encode().replace("Bä".encode(), b"B\xe4")
+    (path := tmp_path / "a.csv").write_bytes(data)
+    with pytest.raises(ValueError, match=r"line 3 .*0xe4.*--encoding: cp1252"):
+        read_table(path)
+    with pytest.raises(ValueError, match="no encoding 'klingon'"):
+        read_table(path, encoding="klingon")

@@ -40,7 +40,9 @@ def test_new_columns_follow_the_conventions_of_the_input(source, tmp_path):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16"])
 def test_text_from_excel_comes_back_with_the_mark_that_excel_needs(source, encoding):
     source.write_text("x,y\n1,Käfer\n2,b\n", encoding=encoding)
-    read_table(source).write(out := source.with_name("out.csv"), QUALITY)
+    read_table(source, encoding=encoding).write(
+        out := source.with_name("out.csv"), QUALITY
+    )
     assert out.read_text("utf-8").startswith("\ufeffx,y,quality\n1,Käfer,")
 
 

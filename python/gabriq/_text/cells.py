@@ -46,3 +46,29 @@ def matches(cells: Cells, pattern: str) -> NDArray[np.bool_]:
     """Which cells match the regular expression as a whole. A null does not."""
     found = pc.match_substring_regex(cells, f"^(?:{pattern})$")
     return np.asarray(found.fill_null(False), dtype=bool)
+
+
+def trimmed(cells: Cells) -> Cells:
+    """Text without stray spaces, and a null where a cell is empty."""
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+def joined(*parts: Cells | str, separator: str = "") -> Cells:
+    """Each row's parts as one text, which is null if a part is."""
+    texts = (_large(part) if isinstance(part, str) else part for part in parts)
+    return pc.binary_join_element_wise(*texts, _large(separator))
+
+
+def _large(text: str) -> Any:
+    return pa.scalar(text, pa.large_string())
+
+
+def contiguous(cells: Cells) -> Cells:
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def concatenated(cells: Cells) -> memoryview:
+    """The UTF-8 of all the cells, none of them null, one after the other."""
+    whole = pa.LargeListArray.from_arrays([0, len(cells)], contiguous(cells))
+    return memoryview(pc.binary_join(whole, _large(""))[0].as_buffer())

@@ -19,6 +19,12 @@ class Reading(TypedDict, total=False):
     """The values of `reading_options`, which `read_table` takes by the same names."""
 
     decimal: str | None
+    encoding: str | None
+    separator: str | None
+    header: int | None
+    quotes: bool | None
+    sheet: str | None
+    label_file: Path | None
 
 
 _READING = [
@@ -26,6 +32,37 @@ _READING = [
         "--decimal",
         type=click.Choice([".", ","]),
         help="The decimal mark, where the file leaves it open.",
+    ),
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        help="The encoding of text, such as cp1252 or utf-16.  [default: UTF-8]",
+    ),
+    click.option(
+        "--separator",
+        metavar="CHARACTER",
+        help="What separates cells: a character, tab or space.  [default: detected]",
+    ),
+    click.option(
+        "--header",
+        type=click.IntRange(min=0),
+        metavar="LINE",
+        help="The line of the column names, or 0 for none.  [default: detected]",
+    ),
+    click.option(
+        "--quotes/--no-quotes",
+        default=None,
+        help="Whether quotes enclose cells, where the file leaves it open.",
+    ),
+    click.option(
+        "--sheet",
+        metavar="NAME",
+        help="The sheet of a workbook, or the array of features in an .npz file.",
+    ),
+    click.option(
+        "--label-file",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="A second file with one label for each row, as beside an .npy file.",
     ),
 ]
 
@@ -59,12 +96,13 @@ def load(
     *,
     label: str | None,
     as_text: Collection[str] = (),
+    only: Collection[str] | None = None,
     **reading: Unpack[Reading],
 ) -> "Table":
     """Read a table, and say on standard error what was assumed about it."""
     from gabriq._files import read_table
 
-    table = read_table(path, label=label, **reading)
+    table = read_table(path, label=label, as_text=as_text, only=only, **reading)
     for note in table.notes:
         click.echo(note, err=True)
     return table
