@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,8 @@ from gabriq import gabriel_graph
 from gabriq.cli import main
 
 
-def run(command, status=0):
-    result = CliRunner().invoke(main, command, catch_exceptions=False)
+def run(command, status=0, **options):
+    result = CliRunner().invoke(main, command, catch_exceptions=False, **options)
     assert result.exit_code == status, result.output
     return result
 
@@ -97,3 +98,61 @@ def test_a_mistake_is_explained_and_nothing_is_written(flags, message):
     assert message in run(f"graph points.csv {flags}", status=1).stderr
     assert [path.name for path in Path().iterdir()] == ["points.csv"]
     assert Path("points.csv").read_text() == text
+
+
+ISLANDS = "code,{},{},people\n007,179,0,900\n008,-179,0,5\n009,170,0,70\n"
+
+
+@pytest.mark.parametrize(
+    ("names", "flags"),
+    [
+        (("longitude", "latitude"), ""),
+        (("decimalLongitude", "decimalLatitude"), ""),
+        (("Long (deg E)", "Lat (deg N)"), ""),
+        (("LNG", "LAT"), "--column lng --column lat"),
+        (("x", "y"), "--metric haversine --column y --column x"),
+    ],
+)
+def test_degrees_give_the_graph_on_the_globe_in_kilometres(names, flags):
+    Path("islands.csv").write_text(ISLANDS.format(*names))
+    result = run(f"graph islands.csv --id code --out edges.csv {flags}")
+    table = pd.read_csv("edges.csv", dtype={"source": str, "target": str})
+    assert table.iloc[:, :2].to_numpy().tolist() == [["007", "008"], ["007", "009"]]
+    assert_allclose(table["length"], [2 * 111.195, 9 * 111.195], rtol=1e-5)
+    assert "great-circle kilometres" in result.stderr
+
+
+def test_degrees_can_be_taken_for_a_plane():
+    Path("islands.csv").write_text(ISLANDS.format("lon", "lat"))
+    run(
+        "graph islands.csv --column lon --column lat --metric euclidean --out edges.csv"
+    )
+    assert edges() == [(0, 2), (1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "message"),
+    [
+        ("lat,lon\n0,0\n4100000,5", "", "'lat' has 4100000.0 at row 1"),
+        ("a_lat,a_lon,b_lat,b_lon\n0,0,0,0", "", "several places"),
+        ("x,y,z\n0.5,0.5,0.5", "--metric haversine", "two coordinates"),
+        ("k,x\na,0\na,1", "--id k", "repeated ID at row 1"),
+        ("k,x\na,0\nb,1", "--column k", "row 0, column 'k': 'a' is not a number"),
+    ],
+)
+def test_unusable_places_and_ids_are_refused(text, flags, message):
+    Path("points.csv").write_text(text)
+    assert message in run(f"graph points.csv {flags}", status=1).stderr
+
+
+def test_graph_reads_vectors_from_standard_input():
+    lines = "".join(f'{{"v": [{x}, 0], "note": "n"}}\n' for x in (0, 5, 1))
+    result = run("graph - --json --out edges.csv", input=lines)
+    assert json.loads(result.stdout)["n_edges"] == 2
+    assert edges() == [(0, 2), (1, 2)]
+
+
+def test_a_fault_in_a_column_that_is_not_used_stops_nothing():
+    Path("points.csv").write_text("x,w\n0,1.5\n5,2.5\n2,3.o\n")
+    run("graph points.csv --column x --out edges.csv")
+    assert edges() == [(0, 2), (1, 2)]

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from gabriq import _core
+from gabriq._graph.sphere import arcs, unit_vectors
 from gabriq._graph.threads import faster_graph, runner
 from gabriq._inputs.options import Metric, check_choice, graph_options
 from gabriq._inputs.points import check_points, is_dask
@@ -17,7 +18,7 @@ Mode = Literal["connectivity", "distance"]
 def gabriel_graph(
     X: ArrayLike,
     *,
-    metric: Metric = "euclidean",
+    metric: Metric | Literal["haversine"] = "euclidean",
     power: float = 2,
     closed: bool = False,
     max_neighbors: int | None = None,
@@ -35,8 +36,11 @@ def gabriel_graph(
         Finite coordinates, taken as they are: scale the columns first if their units
         differ. With ``metric="precomputed"``, a square matrix of dissimilarities.
         A Dask array is searched block by block, and needs ``max_neighbors``.
-    metric : {"euclidean", "cosine", "precomputed"}, default="euclidean"
+    metric : {"euclidean", "cosine", "haversine", "precomputed"}, default="euclidean"
         ``"cosine"`` is the Euclidean metric on rows scaled to unit length.
+        ``"haversine"`` is for places on a sphere: ``X`` is latitude and longitude in
+        radians, the ball is a cap, and a length is the great-circle angle. ``power``
+        then applies to the chords.
     power : float, default=2
         Row k also blocks the pair (i, j) when ``d_ik**power + d_jk**power`` is less
         than ``d_ij**power``. At least 2; ``np.inf`` gives the relative neighbourhood
@@ -72,6 +76,21 @@ def gabriel_graph(
            [1., 0., 2.],
            [0., 2., 0.]])
     """
+    check_choice("metric", metric, (*get_args(Metric), "haversine"))
+    if metric == "haversine":
+        if is_dask(X):
+            raise ValueError('metric="haversine" takes no Dask array; pass X.compute()')
+        graph = gabriel_graph(
+            unit_vectors(check_points(X)),
+            power=power,
+            closed=closed,
+            max_neighbors=max_neighbors,
+            mode=mode,
+            n_jobs=n_jobs,
+        )
+        if mode == "distance":
+            graph.data = arcs(graph.data)
+        return graph
     options = graph_options(
         metric, power, closed, max_neighbors, lengths=_has_lengths(mode)
     )

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import click
 
@@ -27,6 +27,12 @@ if TYPE_CHECKING:
     help="A coordinate; repeat for each.  [default: the numeric columns, except IDs]",
 )
 @click.option(
+    "--id",
+    "id_column",
+    metavar="COLUMN",
+    help="A column that names the ends of the edges, in place of row numbers.",
+)
+@click.option(
     "--label",
     metavar="COLUMN",
     help="A column of names or classes, written beside both ends of each edge.",
@@ -39,10 +45,9 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--metric",
-    type=click.Choice(["euclidean", "cosine", "precomputed"]),
-    default="euclidean",
-    show_default=True,
-    help="With precomputed, the file is a square matrix of dissimilarities.",
+    type=click.Choice(["euclidean", "cosine", "haversine", "precomputed"]),
+    help="With precomputed, the file is a square matrix of dissimilarities.  "
+    "[default: haversine for latitude and longitude, otherwise euclidean]",
 )
 @click.option(
     "--power",
@@ -65,94 +70,135 @@ def graph(
     file: Path,
     out: Path | None,
     columns: tuple[str, ...],
+    id_column: str | None,
     label: str | None,
     is_raw: bool,
+    metric: str | None,
+    power: float,
+    closed: bool,
+    max_neighbors: int | None,
     as_json: bool,
-    decimal: str | None,
-    **settings: Any,
+    n_jobs: int,
+    **reading: Unpack[options.Reading],
 ) -> None:
     """Build the Gabriel graph of the rows of a table.
 
-    Coordinates are taken as they are, unless --prepare is given. Rows are numbered
-    from 0, not counting the header.
+    Coordinates are taken as they are, unless --prepare is given. Columns named as
+    latitude and longitude give the graph on the globe, with lengths in kilometres.
+    Without --id, rows are numbered from 0, not counting the header.
 
     \b
     gabriq graph towns.csv --column east --column north --out edges.csv
     """
-    if is_raw and settings["metric"] == "precomputed":
-        raise click.UsageError("--prepare does not apply to a precomputed matrix")
-
-    import pandas as pd
-    from scipy.sparse import triu
+    if is_raw and metric in ("precomputed", "haversine"):
+        raise click.UsageError(f"--prepare does not apply to --metric {metric}")
 
     from gabriq import gabriel_graph
     from gabriq._files import check_output, write_table
-    from gabriq._prepare import prepare
     from gabriq._text.names import find_column
+    from gabriq.cli.coordinates import EARTH_RADIUS
 
-    if out:
-        check_output(out, source=file, table=True)
-    table = options.load(file, label=label, decimal=decimal)
-    frame = table.frame.drop(columns=table.label or [])
+    for source in (file, reading.get("label_file")) if out else ():
+        check_output(str(out), source=source, table=True)
+    as_text = [id_column] if id_column else []
+    table = options.load(
+        file, label=label, as_text=as_text, only=columns or None, **reading
+    )
+    id_column = find_column(list(table.frame.columns), id_column)
+    ids = None if id_column is None else _ids(table.frame[id_column])
+    frame = table.frame.drop(columns=[c for c in (table.label, id_column) if c])
     if columns:
         chosen = (find_column(list(frame.columns), name) for name in columns)
         frame = frame[list(dict.fromkeys(chosen))]
-    if is_raw:
-        points, notes, _ = prepare(frame)
-    else:
-        is_matrix = settings["metric"] == "precomputed"
-        if is_matrix and frame.shape[1] == len(frame) + 1:
-            frame = frame.iloc[:, 1:]  # the names of the rows
-        points, notes = _coordinates(frame, guess=not columns and not is_matrix)
+    points, used_metric, notes = _points(frame, metric, is_raw, bool(columns))
     for note in notes:
         click.echo(note, err=True)
 
-    adjacency = gabriel_graph(points, mode="distance", **settings)
+    adjacency = gabriel_graph(
+        points,
+        metric=used_metric,
+        power=power,
+        closed=closed,
+        max_neighbors=max_neighbors,
+        mode="distance" if out else "connectivity",
+        n_jobs=n_jobs,
+    )
     if out:
-        pairs = triu(adjacency, format="coo")
-        ends = {"source": pairs.row, "target": pairs.col}
-        edges = pd.DataFrame({**ends, "length": pairs.data})
-        for end, rows in ends.items() if table.label else ():
-            edges[f"{end}_label"] = table.frame[str(table.label)].array.take(rows)
+        edges = _edges(
+            adjacency, ids, table.frame[table.label] if table.label else None
+        )
+        if used_metric == "haversine":
+            edges["length"] *= EARTH_RADIUS
         write_table(edges, out)
     n_rows, n_edges = len(points), adjacency.nnz // 2
-    summary = {"n_rows": n_rows, "n_edges": n_edges, "notes": notes}
+    summary = {
+        "n_rows": n_rows,
+        "n_edges": n_edges,
+        "metric": used_metric,
+        "notes": notes,
+    }
     sentence = (
         f"{n_rows:,} rows, {n_edges:,} edges, mean degree {2 * n_edges / n_rows:.1f}"
     )
     click.echo(json.dumps(summary, indent=2) if as_json else sentence)
 
 
-def _coordinates(frame: "pd.DataFrame", *, guess: bool) -> tuple[Any, tuple[str, ...]]:
-    """The values as they are; with ``guess``, only of the columns that measure."""
-    import numpy as np
+def _points(
+    frame: "pd.DataFrame", metric: str | None, is_raw: bool, is_chosen: bool
+) -> tuple[Any, Any, list[str]]:
+    """The coordinates, the metric that suits them, and notes."""
+    from gabriq._prepare import prepare
+    from gabriq._text.names import listed
+    from gabriq.cli import coordinates
 
-    from gabriq._prepare import columns
+    if is_raw:
+        points, sentences, _ = prepare(frame)
+        return points, metric or "euclidean", list(sentences)
+    may_be_globe = metric == "haversine" or (
+        metric is None and (not is_chosen or frame.shape[1] == 2)
+    )
+    names, notes = list(frame.columns), []
+    if may_be_globe and (degrees := coordinates.find_degrees(frame)):
+        if others := [name for name in names if name not in degrees]:
+            notes.append(f"Left out as no coordinates: {listed(others, 'column')}.")
+        names, metric = degrees, "haversine"
+    elif metric == "precomputed":
+        names = names[len(names) == len(frame) + 1 :]  # The first may name the rows.
+    elif not is_chosen:
+        names, notes = coordinates.measuring_columns(frame)
+    if metric != "haversine":
+        notes.append(f"Used as given: {listed(names, 'column')}.")
+        return coordinates.as_points(frame[names]), metric or "euclidean", notes
+    notes.append(
+        f"Took {listed(names, 'column')} for latitude and longitude in degrees: the "
+        "graph is on the sphere, and lengths are great-circle kilometres."
+    )
+    return coordinates.in_radians(frame[names]), metric, notes
 
-    notes, kept = columns.Notes(), []
-    # Of two numeric columns, both are coordinates.
-    is_wide = frame.select_dtypes("number").shape[1] > 2
-    for name, column in frame.items():
-        if guess and column.dtype.kind not in "iuf":
-            notes.leave_out("not numeric", [name])
-        elif guess and columns.is_id_name(name) and column.is_unique:
-            notes.leave_out(columns.IDS, [name])
-        elif column.isna().any():
-            raise ValueError(
-                f"column {name!r} has no value at row {column.isna().argmax()}; fill "
-                "it in, choose the coordinates with --column, or pass --prepare"
-            )
-        elif guess and (
-            columns.is_id_name(name)
-            or (is_wide and (np.diff(np.sort(column)) == 1).all())
-        ):
-            raise ValueError(
-                f"column {name!r} could be a coordinate or an ID; name each "
-                "coordinate with --column, or this column with --label"
-            )
-        else:
-            kept.append(name)
-    if not kept:
-        raise ValueError("there is no numeric column; --prepare encodes categories")
-    notes.add("Used as given", kept)
-    return frame[kept], notes.sentences()
+
+def _ids(column: "pd.Series") -> "pd.Series":
+    if (is_unfit := column.isna() | column.astype(str).duplicated()).any():
+        raise ValueError(
+            f"column {column.name!r} has an empty or repeated ID at row "
+            f"{is_unfit.argmax()}; correct it, or name the column with --label instead"
+        )
+    return column
+
+
+def _edges(
+    adjacency: Any, ids: "pd.Series | None", labels: "pd.Series | None"
+) -> "pd.DataFrame":
+    import pandas as pd
+    from scipy.sparse import triu
+
+    pairs = triu(adjacency, format="coo")
+    ends = {"source": pairs.row, "target": pairs.col}
+    columns = {
+        k: rows if ids is None else ids.array.take(rows) for k, rows in ends.items()
+    }
+    columns["length"] = pairs.data
+    if labels is not None:
+        columns |= {
+            f"{end}_label": labels.array.take(rows) for end, rows in ends.items()
+        }
+    return pd.DataFrame(columns, copy=False)
