@@ -101,6 +101,7 @@ def use(path, rng):
     table.write(out, pd.DataFrame({"_row": range(n_rows)}), labels=labels)
     assert len(table.original()) == n_rows > 0
     assert last_column(out, table) == list(range(n_rows))
+    table.write(out, labels=labels)
 
 
 def last_column(path, table):

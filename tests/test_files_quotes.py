@@ -95,3 +95,10 @@ def test_a_quote_that_closes_inside_a_cell_is_named(tmp_path):
 def test_spaces_may_stand_around_a_quoted_cell(tmp_path):
     (path := tmp_path / "a.csv").write_text('n, "note"\n1, "a, b" \n2, c\n')
     assert read_table(path).frame["note"].tolist() == ["a, b", "c"]
+
+
+def test_one_text_that_happens_to_look_like_two_rows_is_read(tmp_path):
+    texts = ["Hello,\nbye"] * 20 + ["It cost 1,000\nand broke"]
+    with (path := tmp_path / "a.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("text", "stars"), *((text, 4) for text in texts)])
+    assert read_table(path).frame["text"].tolist() == texts

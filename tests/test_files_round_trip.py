@@ -231,3 +231,25 @@ def test_text_becomes_numbers_only_where_nothing_is_lost(tmp_path, cells, expect
     save({"x": cells.split()}, source := tmp_path / "a.csv")
     read_table(source).write(out := tmp_path / "b.parquet")
     assert load(out)["x"] == (expected or cells.split())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_new_labels_change_no_other_byte_of_a_text(tmp_path, encoding):
+    text = (
+        'Survey\r\n\r\n"x";"note";"kind"\r\ncm;;\r\n1,50;"a\r\nb";"{}"\r\n\r\n'
+        '"x";"note";"kind"\r\n2,5; =Bär ;{}\r\n3;"c";{}\r\nTotal;;\r\n'
+    )
+    (path := tmp_path / "a.csv").write_bytes(text.format("a", "", "b").encode(encoding))
+    named = None if encoding.startswith("utf-8") else encoding
+    table = read_table(path, label="kind", encoding=named)
+    table.write(out := tmp_path / "b.csv", labels={2: "=é", 0: "b", 1: "a;b"})
+    assert out.read_bytes() == text.format("b", '"a;b"', "'=é").encode(encoding)
+
+
+def test_new_labels_leave_plain_quotes_alone(tmp_path):
+    (path := tmp_path / "a.tsv").write_text(
+        'note\tkind\tn\n"é\ta\t1\n5"\tb\t2\n', "utf-8"
+    )
+    table = read_table(path, label="kind", quotes=False)
+    table.write(out := tmp_path / "b.tsv", labels={0: "oak"})
+    assert out.read_bytes() == path.read_bytes().replace(b"\ta\t", b"\toak\t")

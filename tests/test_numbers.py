@@ -27,7 +27,7 @@ def parse(cells, dtype=object, **options):
         (["1,234", "0,125"], [1.234, 0.125]),
         (["1,23,456", "7"], [123456, 7]),
         (["1 234,5 €", "\N{MINUS SIGN}2 €", "1'000"], [1234.5, -2, 1000]),
-        (["$1,200.50", "($3.25)", "-$1"], [1200.5, -3.25, -1]),
+        (["$1,200.50", "($3.25)", "-$1", "2.5-"], [1200.5, -3.25, -1, -2.5]),
         (["12.3%", "0.5", "0"], [0.123, 0.5, 0]),
         (["<0.2", "> 99", *MANY], [0.2, 99, *map(float, MANY)]),
         (["?", None, "#DIV/0!"], [NAN] * 3),
@@ -66,6 +66,7 @@ def test_long_integers_stay_exact_beside_gaps(top):
         ["2", "3", "4"] * 50 + ["5+"] * 2,
         ["2", "3", "4", "5+"],
         ["<5", ">5"] * 9,
+        ["1", "1-", "2", "2-"],
         ["12345678901234567890123", "1"],
         [10**25, 1],
         ["0x1F", "0x20"],
@@ -83,7 +84,7 @@ def test_codes_and_categories_are_no_numbers(cells):
     ("cells", "message"),
     [
         ([*MANY, "1.o"], "row 30, column 'x': '1.o' is not a number.*--kind"),
-        ([*MANY, *["pending"] * 10], "row 30, column 'x': 'pending'"),
+        ([*MANY, *["pending"] * 4], "row 30, column 'x': 'pending'"),
         (["1,5", "2,5", "3.5"], "row 2.*'3.5' .* decimal mark ','"),
         (["12%", "15"], "row 1.*'15' stands among percentages"),
         (["1,234", "1.234"], "row 0.*--decimal"),
@@ -92,6 +93,17 @@ def test_codes_and_categories_are_no_numbers(cells):
 def test_a_bad_cell_is_named(cells, message):
     with pytest.raises(ValueError, match=message):
         parse(cells)
+
+
+def test_a_word_that_many_cells_share_is_missing_and_is_named():
+    numbers = parse([*MANY, *["pending"] * 10, "<1"])
+    assert_array_equal(numbers, [*map(float, MANY), *[NAN] * 10, 1])
+    assert numbers.attrs["notes"] == [
+        "In column 'x', read a cell such as <2 as its limit.",
+        "In column 'x', read 'pending' as a missing value.",
+    ]
+    with pytest.raises(ValueError, match="'oak' is not a number"):
+        parse(["oak"] * 10, strict=True)
 
 
 def test_a_declared_column_is_numbers_or_an_error():

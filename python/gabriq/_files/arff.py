@@ -18,7 +18,7 @@ from .columns import text_array, to_pandas
 from .limits import MAX_TEXT_COLUMNS, NO_ROWS, check_width
 from .records import Text
 from .request import Request
-from .stored import StoredText
+from .stored_text import StoredText
 from .table import Table
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

@@ -1,10 +1,11 @@
 """Columns as a file stores them, and the way to pandas and back."""
 
 import datetime as dt
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from types import NoneType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,18 @@ Columns: TypeAlias = dict[str, Column]
 
 _SCALARS = {bool, int, float, bytes, Decimal, dt.date, dt.time, dt.timedelta}
 _CANNOT_CONVERT = (pa.ArrowException, OverflowError, UnicodeError, TypeError)
+_MIN_ROWS_FOR_THREADS = 50_000
+_Result = TypeVar("_Result")
+
+
+def for_each_column(
+    work: Callable[[str], _Result], columns: Mapping[str, Column]
+) -> dict[str, _Result]:
+    """On several threads where the columns are long, since Arrow frees the GIL."""
+    if len(next(iter(columns.values()), ())) < _MIN_ROWS_FOR_THREADS:
+        return {name: work(name) for name in columns}
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return dict(zip(columns, pool.map(work, columns), strict=True))
 
 
 def column_of(values: Sequence[Any]) -> Column:

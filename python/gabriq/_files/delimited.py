@@ -3,33 +3,36 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
-import pyarrow.compute as pc
+import numpy as np
+from numpy.typing import NDArray
 
-from gabriq._text.cells import Cells, trimmed
+from gabriq._text.cells import Cells, concatenated
 from gabriq._text.numbers import NA_MARKERS, PATTERNS, is_number
 
+from .columns import text_array
 from .header import HEAD_ROWS, Header, find_header
 from .limits import NO_ROWS
 from .margins import count_footer, footer_note, refuse_sums, without_repeats
 from .parse import parse_columns
 from .quotes import refuse_swallowed_rows
-from .records import Record, Text
+from .records import Record, Text, is_empty
 from .request import Request
-from .source import n_breaks
-from .stored import StoredText
+from .source import Encoding, n_breaks
+from .stored_text import StoredText
 from .table import Table
-from .write import Style
+from .write import Style, protected
 
 _HEAD_BYTES = 2**19
 
 
-def read_delimited(data: bytes, request: Request, *, needs_bom: bool) -> Table:
-    """Read UTF-8 text. `needs_bom` says that its author's programs expect the mark."""
-    data = data.removesuffix(b"\x1a")  # The end of a file, in MS-DOS
+def read_delimited(data: bytes, encoding: Encoding, request: Request) -> Table:
+    """Read UTF-8 text, which the file held in `encoding`."""
     start = _line_start(data, request.header or 1)
-    text = Text(data[start:], ",", request.quotes is not False, request.header or 1)
+    rows = data[start:].removesuffix(b"\x1a")  # The end of a file, in MS-DOS
+    text = Text(rows, ",", request.quotes is not False, request.header or 1)
     text = replace(text, separator=request.separator or _separator(text, request))
     head = _head(text)
     lines = [record.line for record in head]
@@ -55,12 +58,51 @@ def read_delimited(data: bytes, request: Request, *, needs_bom: bool) -> Table:
     style = Style(
         separator=";" if text.separator == ";" else ",",
         decimal=parsed.decimal,
-        bom=needs_bom,
+        # Excel takes UTF-8 without the mark for the system's legacy encoding.
+        bom=not encoding.is_plain_utf8,
         newline="\r\n" if text.data[: first.start].endswith(b"\r\n") else "\n",
     )
-    stored = StoredText(columns, header.spellings, style, parsed.numeric, header.label)
+    column = header.names.index(header.label) if header.label else 0
+    layout = replace(body, data=b""), start + first.start  # The body is a second copy.
+    edit = partial(_edited, data, encoding, *layout, kept, column)
+    stored = StoredText(
+        columns,
+        header.spellings,
+        style,
+        parsed.numeric,
+        header.label,
+        text.separator,
+        edit,
+    )
     notes = [*header.notes, *notes, *repeats, *footer, *parsed.notes]
     return Table.of(parsed.frame, header.label, stored, notes)
+
+
+def _edited(
+    data: bytes,
+    encoding: Encoding,
+    dialect: Text,
+    offset: int,
+    kept: NDArray[np.intp] | None,
+    column: int,
+    cells: dict[int, str],
+) -> bytes:
+    """The file with some cells of a column replaced. Its rows start at `offset`."""
+    by_record = {
+        row if kept is None else int(kept[row]): cells[row] for row in sorted(cells)
+    }
+    body = replace(dialect, data=data[offset:])
+    fields = protected(text_array(list(by_record.values())), body.separator).to_pylist()
+    pieces, done = [data[:offset]], 0
+    for (start, end), field in zip(body.spans(by_record, column), fields, strict=True):
+        if field.startswith('"') and not body.quotes:
+            raise ValueError(f"the label {field} needs quotes, which this file lacks")
+        was_quoted = body.quotes and body.data[start:end].lstrip().startswith(b'"')
+        is_bare = field and not field.startswith('"')
+        spelt = f'"{field}"' if was_quoted and is_bare else field
+        pieces += [body.data[done:start], spelt.encode()]
+        done = end
+    return encoding.encode(b"".join([*pieces, body.data[done:]]).decode())
 
 
 def _line_start(data: bytes, line: int) -> int:
@@ -156,17 +198,16 @@ def _columns(
     columns = body.columns(len(names), n_needed)
     if not len(columns[0]):
         raise ValueError(NO_ROWS)
-    n_lines = n_breaks(body.data) + (not body.data.endswith((b"\n", b"\r")))
-    n_blank = n_lines - len(columns[0])
+    n_blank = n_breaks(body.data.rstrip(b"\r\n")) + 1 - len(columns[0])
     if n_blank and body.quotes and b'"' in body.data:
-        if request.quotes is None:
-            refuse_swallowed_rows(body, columns)
-        counts = (pc.count_substring_regex(cells, r"\r\n?|\n") for cells in columns)
-        n_blank -= sum(pc.sum(count).as_py() or 0 for count in counts)
+        inside = [n_breaks(bytes(concatenated(c.drop_null(), " "))) for c in columns]
+        n_blank -= sum(inside)
+        for at in np.flatnonzero(inside).tolist() if request.quotes is None else ():
+            refuse_swallowed_rows(body, columns, at)
     named = {
         name: cells
         for name, cells in zip(names, columns, strict=False)
-        if name not in unnamed or trimmed(cells).null_count < len(cells)
+        if name not in unnamed or not is_empty(cells)
     }
     if header.label is not None and header.label not in named:
         raise ValueError(f"column {header.label!r} is empty; name another as the label")

@@ -112,6 +112,8 @@ def _is_comment(rows: Sequence[Row], label: str | None) -> bool:
     row, following, *below = rows
     if not row[0].startswith("#"):
         return False
+    if _has_name(row, label) and not any(_has_name(r, label) for r in rows[1:]):
+        return False
     if len(row) != len(following) or _fill(row) == 1 < _fill(following):
         return True
     if following[0].startswith("#") and not rows[-1][0].startswith("#"):

@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 
 from gabriq._text.cells import Cells, joined
 from gabriq._text.names import find_column, unique_names
-from gabriq._text.spelling import encodable
 
 from .columns import Columns, column_of, text_array
 from .formats import output_format
@@ -99,7 +98,8 @@ def read_json(text: str, request: Request) -> Table:
         line = f"line {_line(text, spans[row][0])}"
         return f"{line}, record {row + 1}" if text.lstrip()[0] == "[" else line
 
-    names = unique_names(encodable(".".join(keys)).strip() for keys in fields)
+    dotted = text_array([".".join(keys).strip() for keys in fields])
+    names = unique_names(dotted.to_pylist())
     columns = dict(zip(names, map(column_of, fields.values()), strict=True))
     label = find_column(names, request.label)
     parsed = parse_columns(columns, label, request, locate)

@@ -1,7 +1,5 @@
 """From stored columns to the frame: text that spells numbers or vectors is read."""
 
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,12 +20,20 @@ from gabriq._text.numbers import (
 )
 from gabriq._text.vectors import read_vectors
 
-from .columns import Column, Columns, as_floats, column_of, is_text, plain, to_pandas
+from .columns import (
+    Column,
+    Columns,
+    as_floats,
+    column_of,
+    for_each_column,
+    is_text,
+    plain,
+    to_pandas,
+)
 from .request import Request
 from .spell import as_text
 
 _TRUE, _FALSE = ["True", "TRUE", "true"], ["False", "FALSE", "false"]
-_MIN_ROWS_FOR_THREADS = 50_000
 
 
 @dataclass(frozen=True)
@@ -75,15 +81,10 @@ def parse_columns(
             other = _booleans(cells)
         return _Read(_unparsed(cells if other is None else other))
 
-    results: Iterable[_Read] = map(read, columns)
-    if len(next(iter(columns.values()))) >= _MIN_ROWS_FOR_THREADS:
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            results = list(pool.map(read, columns))
-    by_name = dict(zip(columns, results, strict=True))
+    by_name = for_each_column(read, columns)
     found = {name: read.numbers for name, read in by_name.items() if read.numbers}
     marks, notes = _settle_marks(found, columns, separator, locate)
-    if limited := [name for name, numbers in found.items() if numbers.has_limits]:
-        notes.append(f"Read cells such as <2 as 2: {listed(limited, 'column')}.")
+    notes += [note for name, numbers in found.items() for note in numbers.notes(name)]
     return Parsed(
         pd.DataFrame({name: read.series for name, read in by_name.items()}),
         frozenset(found),

@@ -23,7 +23,7 @@ from .parse import parse_columns
 from .request import Request
 from .sheets import read_workbook
 from .source import STANDARD_INPUT, decoded, opened
-from .stored import StoredText
+from .stored_text import StoredText
 from .table import Table
 
 # Text that has no suffix of its own, as on standard input, tells these by its start.
@@ -120,16 +120,15 @@ def _read(path: Path, request: Request) -> Table:
             case "numpy":
                 return read_arrays(file, request)
         data = file.read()
-    text = decoded(data, request.encoding)
+    text, encoding = decoded(data, request.encoding)
+    del data
     if file_format == "json" or _JSON_START.match(text):
         return read_json(text, request)
     if file_format == "arff" or _ARFF_START.match(text):
         return read_arff(text, request)
     utf8 = text.encode()
-    # Excel takes UTF-8 without a byte order mark for the system's legacy encoding.
-    needs_bom = utf8 != data
-    del data, text
-    return read_delimited(utf8, request, needs_bom=needs_bom)
+    del text
+    return read_delimited(utf8, encoding, request)
 
 
 def _read_labels(path: Path, label: str, encoding: str | None) -> Column:
@@ -138,7 +137,7 @@ def _read_labels(path: Path, label: str, encoding: str | None) -> Column:
         if input_format(name) == "numpy":
             return read_label_array(file, label)
         is_text = input_format(name) == "text"
-        text = decoded(file.read(), encoding).rstrip() if is_text else ""
+        text = decoded(file.read(), encoding)[0].rstrip() if is_text else ""
     lines = [line or None for line in re.split(r"\r\n?|\n", text)]
     titles = re.split(r"[,;|\t]", lines[0] or "")
     if is_text and folded(label) not in (folded(t).strip('"') for t in titles):
@@ -163,6 +162,6 @@ def _with_labels(table: Table, name: str, labels: Column) -> Table:
     parsed = parse_columns({name: labels}, name, Request(), row_number)
     stored = replace(stored, columns={**stored.columns, name: labels})
     if isinstance(stored, StoredText):
-        stored = replace(stored, label=name)
+        stored = replace(stored, label=name, edit=None)
     frame = pd.concat([table.frame, parsed.frame], axis=1)
     return Table.of(frame, name, stored, table.notes)

@@ -5,16 +5,19 @@ quicker but forgives broken quotes, so it gets only text on which the two agree.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 from pyarrow import csv
 
-from gabriq._text.cells import Cells, matches, trimmed
+from gabriq._text.cells import Cells, matches
 
 from .source import n_breaks
 
@@ -66,13 +69,28 @@ class Text:
     def locate(self, row: int) -> str:
         return f"line {next(islice(self.records(), row, None)).line}"
 
+    def spans(self, rows: Collection[int], column: int) -> Iterator[tuple[int, int]]:
+        """Where one cell of each of some rows starts and ends, in their order."""
+        for row, record in enumerate(islice(self.records(), max(rows, default=-1) + 1)):
+            if row not in rows:
+                continue
+            if self.quotes:
+                fields = self._field.finditer(self.data, record.start)
+                field = next(islice(fields, column, None))
+                spelt = field[0][:-1] if field[3] else field[0].rstrip(b"\r\n")
+                yield field.start(), field.start() + len(spelt)
+            else:
+                sizes = [len(cell.encode()) for cell in record.cells]
+                start = record.start + sum(sizes[:column]) + column
+                yield start, start + sizes[column]
+
     def columns(self, width: int, n_needed: int) -> list[Cells]:
         """The cells of the rows that are not blank, with a null for an empty cell.
 
         A row has at least `n_needed` cells, and nothing after the first `width`.
         """
         columns = self.columns_by_arrow()
-        if columns is None or len(columns) < n_needed or _filled(columns[width:]):
+        if columns is None or len(columns) < n_needed or not is_empty(*columns[width:]):
             return self.columns_by_record(width, n_needed)
         return columns[:width]
 
@@ -128,11 +146,10 @@ class Text:
             )
         except pa.ArrowInvalid:
             return None
-        is_blank = trimmed(table[0]).is_null().to_numpy()
-        for column in table.columns[1:]:
-            if not is_blank.any():
-                break
-            is_blank &= trimmed(column).is_null().to_numpy()
+        is_blank = np.ones(len(table), dtype=bool)
+        for column in table.columns:
+            if is_blank.any():
+                is_blank &= _are_blank(column)
         return list((table.filter(~is_blank) if is_blank.any() else table).columns)
 
     def _has_regular_quotes(self) -> bool:
@@ -170,8 +187,12 @@ class Text:
         return [cell.decode() for cell in cells], field.end(), is_stray
 
 
-def _filled(columns: list[Cells]) -> bool:
-    return any(trimmed(cells).null_count < len(cells) for cells in columns)
+def _are_blank(cells: Cells) -> NDArray[np.bool_]:
+    return np.asarray(pc.utf8_is_space(cells).fill_null(True))
+
+
+def is_empty(*columns: Cells) -> bool:
+    return all(_are_blank(cells).all() for cells in columns)
 
 
 def _squeezed(data: bytes) -> bytes:

@@ -1,6 +1,7 @@
 """From a path to bytes, and from bytes to text."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -8,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 from zipfile import ZipFile
 
 from gabriq._text.names import listed
@@ -71,7 +72,26 @@ def _unpacked(file: BinaryIO, suffix: str) -> BinaryIO:
     return contents
 
 
-def decoded(data: bytes, encoding: str | None) -> str:
+class Encoding(NamedTuple):
+    name: str
+    mark: str
+    """The byte order mark, if the text had one that the codec leaves to us."""
+
+    @property
+    def is_plain_utf8(self) -> bool:
+        return codecs.lookup(self.name).name == "utf-8" and not self.mark
+
+    def encode(self, text: str) -> bytes:
+        try:
+            return (self.mark + text).encode(self.name)
+        except UnicodeEncodeError as error:
+            raise ValueError(
+                f"the encoding {self.name} has no {error.object[error.start]!r}; save "
+                "the input in UTF-8, or write another format"
+            ) from None
+
+
+def decoded(data: bytes, encoding: str | None) -> tuple[str, Encoding]:
     name = encoding or "UTF-8"
     try:
         text = data.decode(name)
@@ -89,7 +109,8 @@ def decoded(data: bytes, encoding: str | None) -> str:
             f"line {line} is not readable text (it has a zero byte); give a file that "
             "is no text its own suffix, or for UTF-16 pass --encoding utf-16"
         )
-    return text.removeprefix("\ufeff")
+    mark = "\ufeff" * text.startswith("\ufeff")
+    return text.removeprefix(mark), Encoding(name, mark)
 
 
 def n_breaks(data: bytes) -> int:

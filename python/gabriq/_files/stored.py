@@ -11,11 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from gabriq._text.cells import Cells, contiguous, matches, trimmed
-from gabriq._text.numbers import without_markers
+from gabriq._text.cells import Cells, contiguous, trimmed
 
 from .columns import Column, Columns, from_pandas, is_text, plain
-from .formats import output_format
 from .spell import as_text
 from .write import Style, write_columns
 
@@ -39,73 +37,6 @@ class Stored:
             spellings=None if is_bare else self.spellings or {},
             style=self.style,
         )
-
-
-@dataclass(frozen=True, eq=False)
-class StoredText(Stored):
-    numeric: frozenset[str] = frozenset()
-    """The columns that were read as numbers."""
-    label: str | None = None
-
-    def write(self, path: Path, changed: Columns, added: Columns) -> None:
-        if output_format(path) != "text":
-            typed = {
-                name: _typed(cells, self.style.decimal, name in self.numeric)
-                for name, cells in self.columns.items()
-                if name != self.label
-            }
-            changed = typed | changed
-        super().write(path, changed, added)
-
-
-def _typed(cells: Cells, mark: str, is_measured: bool) -> Cells:
-    """Numbers for a format that has them, if they would spell the text again.
-
-    That excludes 007, +1, 1E5, units and digit groups. In a column of measurements,
-    zeros that pad every cell to the same number of decimals are mere formatting.
-    """
-    text = contiguous(without_markers(cells))
-    filled = text.drop_null()
-    gaps = pc.unique(contiguous(cells).filter(text.is_null()))
-    if not len(filled) or len(gaps) > 1 or (gaps.drop_null() and not is_measured):
-        return cells
-    whole = "-?(?:0|[1-9][0-9]*)"
-    number = rf"{whole}(?:[{mark}][0-9]+)?(?:e[-+][0-9]+)?|-?inf"
-    if not matches(filled[:20], number).all() or not matches(filled, number).all():
-        return cells
-    if matches(filled, "0|-?[1-9][0-9]*").all():
-        try:
-            return pc.cast(text, pa.int64())
-        except pa.ArrowInvalid:
-            return cells
-    pointed = pc.replace_substring(filled, mark, ".")
-    return cells if _loses_digits(pointed, is_measured) else _floats(text, mark)
-
-
-def _floats(text: Cells, mark: str) -> Cells:
-    return pc.cast(pc.replace_substring(text, mark, "."), pa.float64())
-
-
-def _loses_digits(numbers: Cells, may_be_padded: bool) -> bool:
-    # Most cells are as Arrow itself would spell their float.
-    odd = numbers.filter(pc.not_equal(numbers, as_text(_floats(numbers, "."))))
-    if matches(odd, r".*\.[0-9]+0(e.*)?").any():
-        mantissas = pc.replace_substring_regex(numbers, r"^[^.]*|e.*", "")
-        if not may_be_padded or len(pc.unique(pc.utf8_length(mantissas))) > 1:
-            return True
-    if matches(
-        odd, r"-?[0-9]{16,}|.*e[-+]0*[3-9][0-9]{2}|.*e[-+]0*[1-9][0-9]{3,}"
-    ).any():
-        return True
-    long = odd.filter(pc.greater(pc.utf8_length(odd), 16))
-    return not all(map(_survives, long.to_pylist()))
-
-
-def _survives(number: str) -> bool:
-    """Whether its float, printed with as many digits, is the same number."""
-    digits = number.partition("e")[0].replace(".", "").lstrip("-0") or "0"
-    again = f"{float(number):.{len(digits) - 1}e}"
-    return again.partition("e")[0].replace(".", "").lstrip("-") == digits
 
 
 def with_labels(column: Column, labels: Mapping[int, object]) -> Column:

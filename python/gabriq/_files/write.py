@@ -116,11 +116,11 @@ def write_json_lines(columns: Columns, path: Path, starts: Cells | None = None) 
         parts = ["{" if starts is None else starts[rows]]
         for at, (name, column) in enumerate(columns.items()):
             parts += [f"{', ' if at else ''}{dumps(name)}: ", as_json(column[rows])]
-        return joined(*parts, "}\n")
+        return joined(*parts, "}")
 
     with path.open("wb") as file:
         sized = [*columns.values()] + ([] if starts is None else [starts])
-        _write_batches(file, lines, sized)
+        _write_batches(file, lines, sized, "\n")
 
 
 def _write_delimited(
@@ -131,25 +131,24 @@ def _write_delimited(
     def fields(column: Column) -> Cells:
         text = as_text(column, style.decimal)
         if isinstance(column, list) or not is_numeric(column.type):
-            text = _protected(text, separator)
+            text = protected(text, separator)
         elif style.decimal == separator and types.is_floating(column.type):
             text = joined('"', text, '"')
         return text.fill_null('""' if len(columns) == 1 else "")
 
     def lines(rows: slice) -> Cells:
         parts = [fields(column[rows]) for column in columns.values()]
-        parts[-1] = joined(parts[-1], style.newline)
         return joined(*parts, separator=separator)
 
     with path.open("wb") as file:
         file.write("\ufeff".encode() * style.bom)
         if header is not None:
-            names = _protected(text_array(header), separator).to_pylist()
+            names = protected(text_array(header), separator).to_pylist()
             file.write((separator.join(names) + style.newline).encode())
-        _write_batches(file, lines, list(columns.values()))
+        _write_batches(file, lines, list(columns.values()), style.newline)
 
 
-def _protected(text: Cells, separator: str) -> Cells:
+def protected(text: Cells, separator: str) -> Cells:
     """Quoted where CSV needs it, and with an apostrophe before a formula."""
     if _are_plain_numbers(text):
         return text
@@ -176,7 +175,7 @@ def _are_plain_numbers(text: Cells) -> bool:
 
 
 def _write_batches(
-    file: BinaryIO, lines: Callable[[slice], Cells], columns: list[Column]
+    file: BinaryIO, lines: Callable[[slice], Cells], columns: list[Column], newline: str
 ) -> None:
     n_rows = len(columns[0]) if columns else 0
     size = sum(8 * n_rows if isinstance(c, list) else c.nbytes for c in columns)
@@ -184,7 +183,7 @@ def _write_batches(
     batches = (slice(start, start + step) for start in range(0, n_rows, step))
     pool = ThreadPoolExecutor(pa.cpu_count())
     try:
-        for block in pool.map(lambda rows: concatenated(lines(rows)), batches):
-            file.write(block)
+        for block in pool.map(lambda rows: concatenated(lines(rows), newline), batches):
+            file.writelines([block, newline.encode()])
     finally:
         pool.shutdown(cancel_futures=True)

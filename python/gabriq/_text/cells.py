@@ -68,7 +68,7 @@ def contiguous(cells: Cells) -> Cells:
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
-def concatenated(cells: Cells) -> memoryview:
+def concatenated(cells: Cells, separator: str = "") -> memoryview:
     """The UTF-8 of all the cells, none of them null, one after the other."""
     whole = pa.LargeListArray.from_arrays([0, len(cells)], contiguous(cells))
-    return memoryview(pc.binary_join(whole, _large(""))[0].as_buffer())
+    return memoryview(pc.binary_join(whole, _large(separator))[0].as_buffer())

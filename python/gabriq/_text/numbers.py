@@ -6,7 +6,7 @@ cell, and rounds correctly, so a number keeps every digit that a float can hold.
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from pandas.api.types import is_scalar
 
 from gabriq._text.cells import Cells, Locate, cell_error, matches, row_number, sample
+from gabriq._text.names import quoted
 
 NA_MARKERS = frozenset(
     spelling
@@ -34,6 +35,9 @@ OTHER_MARK = {".": ",", ",": "."}
 _MARKERS = pa.array(sorted(NA_MARKERS))
 _MAX_LEVELS = 12
 """Up to this many distinct values, numbers beside words are categories."""
+_MAX_WORD_SHARE = 0.75
+_MIN_CODE_CELLS = 5
+"""A word that so many cells of a numeric column share is no slip, but a code."""
 
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _GROUPERS = _SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
@@ -52,7 +56,7 @@ def _pattern(mark: str) -> str:
     before = f"[{_CURRENCIES}][{_SPACES}]?"
     after = f"(?:[eE][-+]?[0-9]+|[{_SPACES}]?[{_CURRENCIES}%])?"
     signed = f"(?:{sign}(?:{before})?|{before}{sign}){digits}{after}"
-    debit = rf"(?:\((?:{before})?|{before}\(){digits}{after}\)"
+    debit = rf"(?:\((?:{before})?|{before}\(){digits}{after}\)|{digits}-"
     return f"(?:{signed}|{debit}|{sign}(?i:inf(?:inity)?))"
 
 
@@ -72,6 +76,13 @@ class Numbers(NamedTuple):
     """If none can, the position of the first cell such as 1.234 or 1,234."""
     has_limits: bool = False
     """Whether a cell such as <0.2 was read as its limit."""
+    codes: tuple[str, ...] = ()
+    """The words, such as "pending", that were read as missing values."""
+
+    def notes(self, name: Hashable) -> list[str]:
+        readings = ["a cell such as <2 as its limit"] * self.has_limits
+        readings += [f"{quoted(word)} as a missing value" for word in self.codes]
+        return [f"In column {quoted(name)}, read {reading}." for reading in readings]
 
 
 def is_number(cell: str) -> bool:
@@ -94,7 +105,8 @@ def parse_numbers(
 
     Where neither `decimal` nor the column shows the decimal mark, it is the point, as
     in a file separated by commas. `locate` names the place of a position. With
-    `strict`, the column must be numbers.
+    `strict`, the column must be numbers. The result's ``attrs["notes"]`` has a
+    sentence for each liberty taken, which the user should be shown.
 
     Raises
     ------
@@ -114,7 +126,9 @@ def parse_numbers(
     numbers = read_numbers(spelt(column), fault, decimal=decimal, strict=strict)
     if numbers is None:
         return None
-    return pd.Series(numbers.values, column.index, name=column.name)
+    series: pd.Series = pd.Series(numbers.values, column.index, name=column.name)
+    series.attrs["notes"] = numbers.notes(column.name)
+    return series
 
 
 def spelt(column: pd.Series) -> Cells:
@@ -224,8 +238,16 @@ def _read_formatted(
     counts = np.bincount(positions.drop_null(), minlength=len(distinct))
     if not strict and _are_categories(distinct, counts, is_word, is_limit):
         return None
-    if is_word.any():
-        raise fault(first(is_word), _not_a_number(strict))
+    is_code = is_word & (counts >= _MIN_CODE_CELLS) & matches(distinct, r"[^0-9]+")
+    if counts[is_code].sum() > _MAX_WORD_SHARE * counts.sum():
+        is_code[:] = False
+    if (is_slip := is_word & ~is_code).any():
+        raise fault(first(is_slip), _not_a_number(strict))
+    if is_code.any():
+        codes = distinct.filter(is_code)
+        cells = pc.if_else(pc.is_in(cells, codes), None, cells)
+        numbers = _read_formatted(cells, fault, decimal, comma_is_decimal, strict)
+        return numbers and numbers._replace(codes=tuple(sorted(codes.to_pylist())))
 
     points, commas = (counts[fits[mark]].sum() for mark in ".,")
     shown = "." if points > commas else "," if commas > points else None
@@ -282,10 +304,10 @@ def _are_categories(
     """Whether the cells that are no numbers belong to the column, and are no slips."""
     n_words, n_cells = counts[is_word].sum(), counts.sum()
     if len(distinct) <= _MAX_LEVELS:  # As in 2, 3, 4, 5+
-        is_open_ended = is_limit.any() or matches(distinct, r"[0-9]+ ?\+").any()
+        is_open_ended = is_limit.any() or matches(distinct, r"[0-9]+ ?[-+]").any()
         return bool(is_open_ended or n_words > 1 or 2 * n_words >= n_cells > 0)
     are_codes = is_word.sum() > max(2, len(distinct) / 10)  # As in 17599, A/5 21171
-    return bool(are_codes or n_words > 0.75 * n_cells or is_limit.all())
+    return bool(are_codes or n_words > _MAX_WORD_SHARE * n_cells or is_limit.all())
 
 
 def _undecorated(cells: Cells, mark: str) -> Cells:
@@ -293,6 +315,8 @@ def _undecorated(cells: Cells, mark: str) -> Cells:
     ornaments = f"[{OTHER_MARK[mark]}{_GROUPERS}{_CURRENCIES})]"
     cells = pc.replace_substring_regex(cells, ornaments, "")
     cells = pc.replace_substring_regex(cells, f"[({_MINUSES}]", "-")
+    if pc.any(pc.ends_with(cells, "-")).as_py():
+        cells = pc.replace_substring_regex(cells, "^(.*)-$", r"-\1")
     return pc.replace_substring(pc.replace_substring(cells, ",", "."), "%", "e-2")
 
 
@@ -327,63 +351,6 @@ def evident_mark(cells: "pd.Series[str]") -> str | None:
     """The decimal mark that more cells can be read with, if there is one."""
     points, commas = (cells.str.fullmatch(PATTERNS[mark]).sum() for mark in ".,")
     return "." if points > commas else "," if commas > points else None
-
-
-def as_text(column: pd.Series) -> "pd.Series[str]":
-    """Text without stray spaces, and NaN where a cell is empty."""
-    text = column.astype(str).str.strip()
-    return text.where(column.notna() & (text != ""))
-
-
-def typed(
-    text: "pd.Series[str]",
-    *,
-    decimal: str | None,
-    usual_mark: str | None,
-    locate: Callable[[int], str],
-) -> pd.Series:
-    """Convert a column of numbers, and leave any other column as it is.
-
-    The decimal mark is `decimal` if given, then the one that the column shows, then
-    `usual_mark`, that of the whole table. `locate` names the place of a row.
-    """
-    cells = text[text.notna() & ~text.isin(NA_MARKERS)]
-    # A spread of cells is enough to spare long text columns the full check.
-    if len(cells) and not mostly_numbers(cells.iloc[:: len(cells) // 500 + 1]):
-        return text
-
-    def fault(cells: "pd.Series[str]", problem: str) -> ValueError:
-        place = f"{locate(cells.index[0])}, column {text.name!r}"
-        return ValueError(f"{place}: {cells.iloc[0]!r} {problem}")
-
-    words = cells[~cells.str.fullmatch(ANY_NUMBER.pattern)]
-    # Many words among the numbers are codes ("A/5 211") or categories ("5+").
-    if len(words) > 2 and (len(words) > len(cells) / 10 or cells.nunique() <= 12):
-        return text
-    if len(words):
-        raise fault(
-            words,
-            "is not a number, unlike the rest of the column; "
-            "correct or empty the cell, or delete the row if it holds no data",
-        )
-
-    mark = decimal or evident_mark(cells) or usual_mark
-    if mark is None and len(unclear := cells[cells.str.contains("[.,]")]):
-        raise fault(
-            unclear,
-            "could have a decimal mark or a thousands separator; "
-            "name the decimal mark with --decimal . or --decimal ,",
-        )
-    mark = mark or "."
-    if len(misfits := cells[~cells.str.fullmatch(PATTERNS[mark])]):
-        raise fault(
-            misfits,
-            f"is not a number with the decimal mark {mark!r}; "
-            f"correct it, or pass --decimal {OTHER_MARK[mark]}",
-        )
-    if len(cells) and cells.str.fullmatch("[0-9]{19,}").any():
-        return text  # Identifiers: as floats, different ones would become equal.
-    return to_numbers(cells, mark).reindex(text.index)
 
 
 def to_numbers(cells: "pd.Series[str]", mark: str) -> pd.Series:
