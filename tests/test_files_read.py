@@ -215,6 +215,7 @@ def test_a_fault_is_named_with_its_place(read, text, label, message):
     [
         ("# Plot 4, north slope, spring\n", "line 1,"),
         ("# a\n#b,c,d\n\n", "lines 1 to 3,"),
+        ("% a,b,c\n# 1,2,3\n", "lines 1 to 2,"),
         (",1,2\n", "line 1,"),
         ("0,1,2\n", "line 1,"),
         ('"Big" survey\n', "line 1,"),
@@ -234,6 +235,11 @@ def test_a_header_may_start_with_a_hash(read, tmp_path, separator):
     )
     assert read_table(path).frame.to_dict("list") == {"x": [1, 0], "y": [0, 1]}
     assert list(read("#,name\n1,a\n2,b\n").frame) == ["#", "name"]
+
+
+def test_the_label_shows_which_of_two_rows_is_the_header(read):
+    assert read("X1,X2,Y\n" + CLEAN, label="kind").frame.to_dict("list") == EXPECTED
+    assert list(read("1,2\na,kind\nlo,x\nhi,y\n", label="kind").frame) == ["a", "kind"]
 
 
 def test_a_class_may_stand_in_an_unnamed_first_column(read):

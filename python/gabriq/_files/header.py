@@ -13,6 +13,7 @@ from .margins import Row, is_units
 from .request import Request
 
 HEAD_ROWS = 100
+_COMMENT_MARKS = ("#", "%")
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,7 @@ def _count_titles(rows: Sequence[Row], label: str | None) -> int:
     while count + 1 < len(rows) and (
         _is_comment(rows[count:], label)
         or _is_numbering(rows[count:])
+        or _is_above_names(rows[count:], label)
         or _is_title(rows[count:], usual_fill)
     ):
         count += 1
@@ -110,13 +112,15 @@ def _count_titles(rows: Sequence[Row], label: str | None) -> int:
 def _is_comment(rows: Sequence[Row], label: str | None) -> bool:
     """A header may start with # too, but then it is as wide as the data that follow."""
     row, following, *below = rows
-    if not row[0].startswith("#"):
+    if not row[0].startswith(_COMMENT_MARKS):
         return False
+    if row[0][1:2] == " " and all(map(is_number, [row[0][2:], *row[1:]])):
+        return True
     if _has_name(row, label) and not any(_has_name(r, label) for r in rows[1:]):
         return False
     if len(row) != len(following) or _fill(row) == 1 < _fill(following):
         return True
-    if following[0].startswith("#") and not rows[-1][0].startswith("#"):
+    if following[0].startswith(_COMMENT_MARKS) and rows[-1][0][:1] != row[0][0]:
         return True
     return _has_name(following, label) or _has_names_over_numbers(following, below)
 
@@ -127,6 +131,16 @@ def _is_numbering(rows: Sequence[Row]) -> bool:
     filled = [cell for cell in row if cell]
     counts = (list(map(str, range(first, first + len(filled)))) for first in (0, 1))
     return filled in counts and _has_names_over_numbers(following, below)
+
+
+def _is_above_names(rows: Sequence[Row], label: str | None) -> bool:
+    """Whether only the second row has the label's name, as below X1, X2, Y."""
+    row, following, *below = rows
+    return (
+        _has_name(following, label)
+        and not any(map(is_number, following))
+        and not any(_has_name(other, label) for other in (row, *below))
+    )
 
 
 def _has_name(row: Row, label: str | None) -> bool:
