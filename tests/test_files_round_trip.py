@@ -253,3 +253,10 @@ def test_new_labels_leave_plain_quotes_alone(tmp_path):
     table = read_table(path, label="kind", quotes=False)
     table.write(out := tmp_path / "b.tsv", labels={0: "oak"})
     assert out.read_bytes() == path.read_bytes().replace(b"\ta\t", b"\toak\t")
+
+
+@pytest.mark.parametrize("cells", [["1.10", "1.10"], ["2", "2.0"], ["1", "NA"]])
+def test_a_column_that_is_no_feature_keeps_its_spelling(tmp_path, cells):
+    save({"version": cells, "n": [1, 2]}, source := tmp_path / "a.csv")
+    read_table(source, as_text=["version"]).write(out := tmp_path / "b.parquet")
+    assert load(out)["version"] == cells

@@ -57,12 +57,15 @@ def test_the_old_excel_format_is_read():
 def test_an_opendocument_sheet_is_read(tmp_path):
     def cell(value):
         kind = "string" if isinstance(value, str) else f'float" office:value="{value}'
+        if str(value).startswith("PT"):
+            kind = f'time" office:time-value="{value}'
         start = f'<table:table-cell office:value-type="{kind}">'
         return f"{start}<text:p>{value}</text:p></table:table-cell>"
 
+    columns = EXPECTED | {"span": ["PT30H00M00S", "PT01H30M00S", "PT00H00M01S"]}
     rows = "".join(
         f"<table:table-row>{''.join(map(cell, row))}</table:table-row>"
-        for row in [EXPECTED, *zip(*EXPECTED.values(), strict=True)]
+        for row in [columns, *zip(*columns.values(), strict=True)]
     )
     with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
         book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
@@ -70,7 +73,9 @@ def test_an_opendocument_sheet_is_read(tmp_path):
         book.writestr(
             "content.xml", f'<table:table table:name="S">{rows}</table:table>'
         )
-    assert read_table(tmp_path / "a.ods").frame.to_dict("list") == EXPECTED
+    frame = read_table(tmp_path / "a.ods").frame
+    assert frame.pop("span").dt.total_seconds().tolist() == [108_000, 5400, 1]
+    assert frame.to_dict("list") == EXPECTED
 
 
 def test_the_empty_columns_of_a_sheet_are_dropped(tmp_path):

@@ -43,6 +43,8 @@ def column_of(values: Sequence[Any]) -> Column:
         return text_array(values)
     if kinds == {dt.date, dt.datetime}:  # A sheet's midnight comes as a date.
         values = [_as_datetime(value) for value in values]
+    elif kinds == {dt.time, dt.timedelta}:  # And a short duration as a time of day.
+        values = [_as_duration(value) for value in values]
     elif len(kinds) > 1:
         return list(values)
     try:
@@ -58,6 +60,12 @@ def column_of(values: Sequence[Any]) -> Column:
 
 def _as_datetime(value: Any) -> Any:
     return dt.datetime.combine(value, dt.time()) if type(value) is dt.date else value
+
+
+def _as_duration(value: Any) -> Any:
+    if type(value) is not dt.time:
+        return value
+    return dt.datetime.combine(dt.date.min, value) - dt.datetime.min
 
 
 def text_array(texts: Sequence[str | None]) -> Cells:

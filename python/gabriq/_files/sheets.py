@@ -1,7 +1,9 @@
 """Workbooks: which sheet holds the table, and its cells."""
 
+import datetime as dt
 import io
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Any, BinaryIO
 
@@ -20,6 +22,7 @@ from .stored import Stored
 from .table import Table
 from .xlsx_survey import survey
 
+_ISO_DURATION = re.compile(r"PT([0-9]{1,9})H([0-9]{2})M([0-9]{2}(?:\.[0-9]+)?)S")
 _LARGEST_INTEGER = 1e15
 """Workbooks store every number as a float, and show up to 15 digits."""
 
@@ -57,7 +60,8 @@ def read_workbook(file: BinaryIO, request: Request) -> Table:
 
     with unreadable_as("a spreadsheet without a password"):
         check_archive(file)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
+        data = file.read()
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         is_visible = {
             sheet.name: sheet.visible == SheetVisibleEnum.Visible
             for sheet in book.sheets_metadata
@@ -66,6 +70,8 @@ def read_workbook(file: BinaryIO, request: Request) -> Table:
         titles = _titles(is_visible, request.sheet)
         sheets = [_load(book, file, title, request.header) for title in titles]
     sheet = _choose(sheets, request, [t for t in is_visible if t not in titles])
+    if b"opendocument" in data[:100]:
+        sheet = replace(sheet, rows=[list(map(_duration, row)) for row in sheet.rows])
     notes = [f"Read sheet {sheet.title!r}."] if len(is_visible) > 1 else []
     return _table(sheet, request, notes)
 
@@ -104,6 +110,14 @@ def _value(cell: Any) -> Any:
     if type(cell) is float:
         return int(cell) if cell.is_integer() and abs(cell) < _LARGEST_INTEGER else cell
     return None if cell == "" else getattr(cell, "value", cell)  # An error's own text
+
+
+def _duration(cell: Any) -> Any:
+    """calamine leaves OpenDocument's durations of a day or more as their ISO text."""
+    if not isinstance(cell, str) or not (found := _ISO_DURATION.fullmatch(cell)):
+        return cell
+    hours, minutes, seconds = map(float, found.groups())
+    return dt.timedelta(hours=hours, minutes=minutes, seconds=seconds)
 
 
 def _texts(rows: list[list[Any]]) -> list[Row]:

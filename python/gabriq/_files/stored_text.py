@@ -80,17 +80,18 @@ def _typed(cells: Cells, mark: str, is_measured: bool) -> Cells:
         return cells
     if mark != ".":
         text = pc.replace_substring(text, mark, ".")
-    if _loses_digits(text.drop_null(), may_be_padded=is_measured):
-        return cells
-    return pc.cast(text, pa.float64())
+    floats = pc.cast(text, pa.float64())
+    if is_measured:
+        return cells if _loses_digits(text.drop_null()) else floats
+    return floats if as_text(floats).equals(text) else cells
 
 
-def _loses_digits(numbers: Cells, *, may_be_padded: bool) -> bool:
+def _loses_digits(numbers: Cells) -> bool:
     has_exponent = pc.match_substring(numbers, "e")
     may_have_zeros = numbers.filter(pc.or_(pc.ends_with(numbers, "0"), has_exponent))
     if matches(may_have_zeros, r".*\.[0-9]+0(e.*)?").any():
         decimals = pc.replace_substring_regex(numbers, r"^[^.]*|e.*", "")
-        if not may_be_padded or len(pc.unique(pc.utf8_length(decimals))) > 1:
+        if len(pc.unique(pc.utf8_length(decimals))) > 1:
             return True
     is_long = pc.greater(pc.binary_length(numbers), _EXACT_DIGITS)
     risky = numbers.filter(pc.or_(is_long, has_exponent))

@@ -178,7 +178,9 @@ def _write_batches(
     file: BinaryIO, lines: Callable[[slice], Cells], columns: list[Column], newline: str
 ) -> None:
     n_rows = len(columns[0]) if columns else 0
-    size = sum(8 * n_rows if isinstance(c, list) else c.nbytes for c in columns)
+    size = sum(
+        8 * n_rows if isinstance(c, list) else c.get_total_buffer_size() for c in columns
+    )
     step = max(4096, _BATCH_BYTES * n_rows // max(size, 1))
     batches = (slice(start, start + step) for start in range(0, n_rows, step))
     pool = ThreadPoolExecutor(pa.cpu_count())
