@@ -179,7 +179,8 @@ def _write_batches(
 ) -> None:
     n_rows = len(columns[0]) if columns else 0
     size = sum(
-        8 * n_rows if isinstance(c, list) else c.get_total_buffer_size() for c in columns
+        8 * n_rows if isinstance(c, list) else c.get_total_buffer_size()
+        for c in columns
     )
     step = max(4096, _BATCH_BYTES * n_rows // max(size, 1))
     batches = (slice(start, start + step) for start in range(0, n_rows, step))
