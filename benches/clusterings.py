@@ -13,7 +13,7 @@ from sklearn.datasets import make_circles, make_moons
 
 from gabriq import compare_clusterings
 from gabriq._experiments.clusterings.builtin import NAMES
-from gabriq._prepare import prepare
+from gabriq._prepare.dataset import load_dataset
 
 
 def nmi(X, y):
@@ -25,7 +25,7 @@ if __name__ == "__main__":
     for path in sorted(data.glob("tables/*.csv")):
         frame = pd.read_csv(path)
         labels = frame.pop("label")
-        scores[path.stem] = nmi(prepare(frame).points, labels)
+        scores[path.stem] = nmi(load_dataset(frame).points, labels)
     scores["mean of the tables"] = pd.DataFrame(scores).mean(axis=1)
     with np.load(data / "embeddings" / "banking77.npz") as embedded:
         scores["banking77"] = nmi(embedded["X"], embedded["y"])

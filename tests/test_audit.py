@@ -97,9 +97,13 @@ def test_a_rows_own_label_does_not_vouch_for_it():
     X, y = load_wine(return_X_y=True)
     y = with_noise(y)[0]
     before = audit(X, y).pred_probs
-    for row in range(0, len(y), 20):
+    gains = []
+    for row in range(0, len(y), 10):
         changed = np.where(np.arange(len(y)) == row, (y + 1) % 3, y)
-        assert_allclose(audit(X, changed).pred_probs[row], before[row], atol=0.1)
+        gains.append((audit(X, changed).pred_probs - before)[row, changed[row]])
+    # It enters the pool's few parameters only, as one row among all.
+    assert np.median(gains) < 0.01
+    assert np.max(gains) < 0.3
 
 
 def test_a_copy_of_the_label_or_a_row_number_is_no_feature():
@@ -168,10 +172,10 @@ def test_other_spellings_of_a_label_are_one_class_in_any_row_order(plants):
 
 def test_symbols_and_categories_keep_their_case(plants):
     genotypes = plants["kind"].map({"ash": "AA", "elm": "Aa", "oak": "aa"})
-    for y in (genotypes, (genotypes + "BB").astype("category")):
+    for y in (genotypes, genotypes + "BB"):
         result = audit(plants, y)
         assert result.rows["label"].tolist() == y.tolist()
-        assert "Kept apart" in result.notes[-1]
+        assert "Kept apart" in result.notes[0]
 
 
 def test_a_blank_label_is_missing(plants):
@@ -209,11 +213,15 @@ def test_thousands_of_classes_give_a_sparse_overlap():
     assert result.overlap.memory_usage().sum() < 2100**2
 
 
-def test_complete_neighbour_lists_find_the_same_error():
+def test_only_the_listed_neighbours_are_searched():
     X, y = blobs()
     y[5] = (y[5] + 1) % 3
     lists = NearestNeighbors(n_neighbors=30).fit(X).kneighbors()[1]
     assert audit(X, y, neighbors=lists).suspects.index.tolist() == [5]
+    ring = (np.arange(300)[:, None] + [-1, 1]) % 300
+    found = audit(X, y, neighbors=ring).neighbor_positions
+    assert (found >= 0).sum() > 300
+    assert np.isin((found - np.arange(300)[:, None])[found >= 0], [-1, 1]).mean() > 0.9
 
 
 @pytest.mark.parametrize(
@@ -246,7 +254,7 @@ def test_bad_labels_are_explained(plants):
         ("a", "not classes"),
         (["ash"] * 300, "at least 2"),
         ([None] * 300, "at least 2"),
-        ([0, 1], "300 rows, but y has 2"),
+        ([0, 1], "300 rows but there are 2"),
         (plants["kind"][::-1], "different orders"),
     ]:
         with pytest.raises(ValueError, match=message):

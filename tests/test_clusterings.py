@@ -149,7 +149,7 @@ def test_rows_without_a_class_are_clustered_but_not_compared():
         ({"X": pd.DataFrame(X), "y": pd.Series(Y)[::-1]}, "different orders"),
         ({"X": pd.DataFrame({"kind": Y}), "clusterers": "kind"}, "y='kind'"),
         ({"y": X[:, 0]}, "not classes"),
-        ({"y": Y[1:]}, "y has 299 labels"),
+        ({"y": Y[1:]}, "299 labels in y"),
         ({"y": Y * 0}, "1 class"),
         ({"clusterers": {"short": Y[1:]}}, "'short' has 299"),
         ({"clusterers": "k-means"}, "kmeans"),
@@ -177,7 +177,7 @@ def test_command_prepares_a_raw_table_and_writes_its_rows(tmp_path):
     other = CliRunner().invoke(main, [*command, "-k2", "--ignore=b", "--method=kmeans"])
     assert "kmeans: k=2" in other.stdout
     assert "'b'" in result.stderr
-    assert "'b'" not in other.stderr
+    assert "Left out as asked: column 'b'" in other.stderr
 
 
 def test_command_finds_the_wholesale_channels(data_home):

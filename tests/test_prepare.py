@@ -6,13 +6,12 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize, scale
 
-from gabriq._prepare import prepare
+from gabriq._prepare.dataset import load_dataset as prepare
 
 N = 200
 RNG = np.random.default_rng(0)
@@ -34,24 +33,20 @@ def test_columns_of_a_table_are_standardised(unit):
         ("Sample No.", RNG.integers(0, 10**9, N), "IDs"),
         ("filtered", RNG.choice(3 * N, N, replace=False), "IDs"),
         ("PassengerId", RNG.integers(0, 10**9, N), "IDs"),
-        ("patient_id", [f"p{i // 10}" for i in range(N)], "IDs"),
-        ("code", [f"A-{i}" for i in range(N)], "free text"),
-        ("remark", [f"seen {i % 150} times" for i in range(N)], "free text"),
-        ("when", DAYS, "dates"),
-        ("when", DAYS.dt.tz_localize("UTC"), "dates"),
-        ("when", DAYS.dt.date, "dates"),
-        ("when", DAYS.dt.strftime("%Y-%m-%dT%H:%M"), "dates"),
-        ("when", DAYS.dt.strftime("%d.%m.%Y"), "dates"),
-        ("when", DAYS.dt.strftime("%b %d, %Y"), "dates"),
-        ("order_date", DAYS.dt.strftime("%Y%m%d").astype(int), "dates"),
-        ("StartDate", 45_000 + np.arange(N) // 10, "dates"),
+        ("patient_id", [f"p{i // 4}" for i in range(N)], "IDs"),
+        ("_task_hash", RNG.integers(-(2**31), 2**31, N), "IDs"),
+        ("code", [f"A-{i}" for i in range(N)], "IDs"),
+        ("photo", [f"site a/plot {i}.jpg" for i in range(N)], "IDs"),
+        ("image", [bytes([i]) for i in range(N)], "neither numbers nor text"),
+        ("when", [f"0{1 + i % 9}/0{1 + i % 7}/2024" for i in range(N)], "swapped"),
         ("same", 3.5, "constant"),
         ("same", "yes", "constant"),
         ("empty", None, "constant"),
     ],
 )
 def test_a_column_that_measures_nothing_is_left_out_and_named(name, values, reason):
-    points, notes, _ = prepare(SIZES.assign(**{name: values}))
+    dataset = prepare(SIZES.assign(**{name: values}))
+    points, notes = dataset.points, dataset.notes
     assert_allclose(points, scale(SIZES))
     assert any(reason in note and repr(name) in note for note in notes)
 
@@ -89,7 +84,8 @@ def test_numbers_that_pandas_left_as_text_are_numbers(form):
 
 
 def test_other_spellings_of_a_category_are_merged():
-    messy, notes, _ = prepare(SIZES.assign(wet=["yes", "No", "Yes ", "no"] * 50))
+    dataset = prepare(SIZES.assign(wet=["yes", "No", "Yes ", "no"] * 50))
+    messy, notes = dataset.points, dataset.notes
     clean = prepare(SIZES.assign(wet=["yes", "no"] * 100)).points
     assert_allclose(pdist(messy), pdist(clean))
     assert "Merged different spellings of a category: column 'wet'." in notes
@@ -114,7 +110,8 @@ def test_a_column_of_ticks_and_gaps_is_a_flag():
 
 def test_gaps_get_the_median_and_the_input_is_untouched():
     X = np.array([[1.5, 2], [np.nan, 4], [2.5, 4], [9, 7]])
-    points, notes, _ = prepare(X)
+    dataset = prepare(X)
+    points, notes = dataset.points, dataset.notes
     assert_allclose(points[:, 0], scale([1.5, 2.5, 2.5, 9]))
     assert "Filled missing values with the median: column 0." in notes
     assert np.isnan(X[1, 0])
@@ -163,12 +160,11 @@ def test_polars_and_pandas_agree():
         (SIZES.assign(width=np.inf), "inf at row 0, column 'width'"),
         (
             SIZES.assign(mass=[*SIZES["mass"][:7], "9o1", *SIZES["mass"][8:]]),
-            "'9o1' at row 7",
+            "row 7, column 'mass': '9o1'",
         ),
         (pd.DataFrame({"id": range(N), "same": 1}), "no usable feature.*'id'"),
         (pd.DataFrame({"v": [[1, 2], [3]]}), "equally long"),
         (pl.LazyFrame({"x": [1]}), "collect"),
-        (csr_array(np.eye(3)), "toarray"),
         (np.empty((0, 3)), "empty"),
         ([1, 2, 3], "reshape"),
         ([[1, 2], [3]], "same length"),
@@ -176,4 +172,4 @@ def test_polars_and_pandas_agree():
 )
 def test_bad_input_is_explained(X, message):
     with pytest.raises(ValueError, match=message):
-        prepare(X)
+        _ = prepare(X).points

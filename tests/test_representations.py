@@ -1,13 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 from scipy.stats import binomtest
 from sklearn.datasets import load_digits, load_wine
 from sklearn.decomposition import PCA
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
 
-from gabriq import compare_representations, quality_score
+import reference
+from gabriq import compare_representations
 
 X, y = load_wine(return_X_y=True)
 
@@ -24,9 +27,35 @@ def test_widths_are_ranked_as_an_svm_ranks_them():
     assert ranking["width"].tolist() == ranking.index.tolist()
 
 
+def test_the_score_is_the_mean_recall_of_a_vote_that_weighs_classes_equally():
+    joined = reference.bounded(reference.adjacency(cdist(X, X, "sqeuclidean")), X, 30)
+    others = np.bincount(y) - np.eye(3)[y]
+    voted = (reference.votes(joined, cdist(X, X), y) / others).argmax(axis=1)
+    row = compare_representations({"raw": X}, y).loc["raw"]
+    assert row["score"] == pytest.approx(balanced_accuracy_score(y, voted))
+    assert row["chance"] == pytest.approx(1 / 3)
+
+
+def test_a_faint_signal_of_a_rare_class_beats_noise_which_scores_as_chance():
+    rng = np.random.default_rng(1)
+    rare = rng.random(5000) < 0.04
+    noise = rng.normal(size=(5000, 3))
+    ranking = compare_representations(
+        {"noise": noise, "faint": noise + 0.6 * rare[:, None]}, rare
+    )
+    assert ranking["tied"].to_dict() == {"faint": True, "noise": False}
+    assert ranking.loc["noise", "low"] < 0.5 < ranking.loc["noise", "high"]
+
+
+def test_copies_do_not_make_noise_look_good():
+    noise = np.random.default_rng(0).normal(size=(len(y), 5))
+    once = compare_representations({"noise": noise}, y)
+    thrice = compare_representations({"noise": np.tile(noise, (3, 1))}, np.tile(y, 3))
+    assert thrice["score"].iloc[0] == pytest.approx(once["score"].iloc[0])
+
+
 def test_the_interval_is_somewhat_wider_than_for_independent_rows():
     row = compare_representations({"raw": X}, y).loc["raw"]
-    assert row["score"] == pytest.approx(quality_score(X, y))
     plain = binomtest(round(row["score"] * len(y)), len(y)).proportion_ci(
         0.95, "wilson"
     )
@@ -43,7 +72,9 @@ def test_a_frame_is_prepared_and_an_array_is_not():
 
 def test_rows_without_a_label_are_left_out():
     ranking = compare_representations({"raw": X}, [None] * 20 + list(y[20:]))
-    assert ranking.loc["raw", "score"] == pytest.approx(quality_score(X[20:], y[20:]))
+    assert ranking.loc["raw", "score"] == pytest.approx(
+        compare_representations({"raw": X[20:]}, y[20:]).loc["raw", "score"]
+    )
 
 
 @pytest.mark.parametrize(

@@ -209,10 +209,9 @@ def test_warnings_of_models_become_notes():
     [
         ({"y": np.zeros(240)}, "1 class"),
         ({"y": np.r_[Y[:-3], 7, 7, 7], "cv": 10}, "class 7 has 3 .*10 folds"),
-        ({"y": Y[:-1]}, "240 rows, but y has 239"),
-        ({"points": X[:-1]}, "points has 239 rows"),
-        ({"groups": Y[:-1]}, "groups has 239 rows"),
-        ({"y": [*Y[:-1], None]}, "no label at row 239"),
+        ({"y": Y[:-1]}, "240 rows but there are 239 labels"),
+        ({"points": X[:-1]}, "239 points"),
+        ({"groups": Y[:-1]}, "239 labels in groups"),
         ({"X": pd.DataFrame(X), "y": pd.Series(Y)[::-1]}, "different orders"),
         ({"models": SVC}, r"as in SVC\(\)"),
         ({"X": np.where(X > 5, np.nan, X)}, f"row {np.argmax((X > 5).any(axis=1))}\\b"),
@@ -248,13 +247,13 @@ def test_command_prepares_a_raw_table_and_writes_its_rows(tmp_path):
     result = CliRunner().invoke(main, [*command, "--json", f"--out={tmp_path}/out.csv"])
 
     assert result.exit_code == 0, result.output
-    assert "1 row(s) without a label" in result.stderr
+    assert "1 row(s) without a label" in result.stdout
     assert "'id'" in result.stderr
     written = pd.read_csv(tmp_path / "out.csv")
     assert written["rank"].isna().tolist() == (frame.index == 5).tolist()
     written = written.dropna()
     assert_allclose(
-        written["rank"], quality_samples(scale(np.delete(X, 5, 0)), written["kind"])
+        written["rank"], quality_samples(np.delete(scale(X), 5, 0), written["kind"])
     )
     (accuracy,) = json.loads(result.stdout)["accuracy"]
     right = written["predicted_knn"] == written["kind"]

@@ -17,3 +17,4 @@ from ._experiments.study import correlation_study as correlation_study
 from ._graph.build import gabriel_graph as gabriel_graph
 from ._graph.quality import quality_samples as quality_samples
 from ._graph.quality import quality_score as quality_score
+from ._prepare.preparer import Preparer as Preparer

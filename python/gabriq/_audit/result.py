@@ -1,5 +1,6 @@
 """The result of an audit, and its presentation."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -14,7 +15,10 @@ from scipy.sparse import csr_array
 
 from gabriq._files import atomic_output
 from gabriq._inputs.points import Points
+from gabriq._prepare.frames import Table
 from gabriq._text.names import shortened
+
+from .checks import Finding
 
 _DENSE_CLASSES = 2000
 _SHOWN = 10
@@ -33,11 +37,18 @@ class Audit:
         - ``quality``: the vote for the label, as a share of that and the vote for its
           strongest rival. Below 0.5 the other rows prefer another class. NaN for a
           row without a label.
-        - ``suspect``: whether a wrong label explains that better than overlap does.
+        - ``doubt``: the estimated chance that the label is wrong. From 0.97 on, the
+          verdict calls it near-certain.
+        - ``suspect``: whether the doubt is above a half.
         - ``suggested``: the class that the other rows vote for.
         - ``neighbors``: for a row that is outvoted or has no label, the index values
           of up to five close rows with another label.
-        - ``conflict``: whether a row with identical features has another label.
+        - ``conflict``: whether a row that matches in every column used has another
+          label.
+    columns : DataFrame
+        Indexed by input column, but for the labels: its ``kind``, whether it is
+        ``used``, the ``reason``, its share of the columns' ``importance`` to the vote,
+        and whether it is a ``leak`` that gives the label away.
     classes : DataFrame
         Indexed by label: ``size``, mean ``quality``, ``flag_rate``, the class that it
         is most ``confused_with``, and the share of its vote that goes there,
@@ -58,20 +69,40 @@ class Audit:
     """
 
     rows: pd.DataFrame
+    columns: pd.DataFrame
     classes: pd.DataFrame
     accuracy: float
     baseline: float
-    verdict: str
     notes: tuple[str, ...]
     points: Points
     neighbor_positions: NDArray[Any]
+    _findings: Mapping[str, Finding]
+    _table: Table
     _probabilities: "csr_array[Any]"
     _overlap: "csr_array[Any]"
+    _weights: "csr_array[np.float32]"
+    """The neighbour graph's W, on the distinct points."""
+    _point_of_row: NDArray[np.uint32]
+
+    @property
+    def verdict(self) -> str:
+        return " ".join(self._sentences)
+
+    @property
+    def _sentences(self) -> list[str]:
+        return [one for finding in self._findings.values() for one in finding.sentences]
 
     @property
     def suspects(self) -> pd.DataFrame:
-        """The suspect rows, worst first."""
-        return self.rows[self.rows["suspect"]].sort_values("quality", kind="stable")
+        """The suspect rows, the most doubtful first."""
+        suspects = self.rows[self.rows["suspect"]]
+        return suspects.sort_values("doubt", ascending=False, kind="stable")
+
+    def _shown_rows(self, n_without_suspects: int) -> pd.DataFrame:
+        """The suspects or, if there are none, the rows that come closest."""
+        if self.rows["suspect"].any():
+            return self.suspects
+        return self.rows.dropna(subset="doubt").nlargest(n_without_suspects, "doubt")
 
     @cached_property
     def overlap(self) -> pd.DataFrame:
@@ -109,12 +140,10 @@ class Audit:
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         classes = self.classes.sort_values("quality", kind="stable")
-        title, rows = "Worst suspects", self.suspects
-        shown = ["label", "quality", "suggested", "neighbors"]
-        if rows.empty:
-            title = "Rows of lowest quality"
-            rows = self.rows.dropna(subset="quality").nsmallest(_SHOWN // 2, "quality")
-            shown = shown if any(rows["neighbors"]) else shown[:-1]
+        rows = self._shown_rows(_SHOWN // 2)
+        title = "Worst suspects" if rows["suspect"].any() else "Rows of highest doubt"
+        shown = ["label", "doubt", "suggested", "neighbors"]
+        shown = shown if any(rows["neighbors"]) else shown[:-1]
         return {
             "Weakest classes" if len(classes) > _SHOWN else "Classes": classes.head(
                 _SHOWN
@@ -139,7 +168,7 @@ class Audit:
 
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:
-    shares = table.columns.intersection(["quality", "flag_rate", "overlap"])
+    shares = table.columns.intersection(["quality", "doubt", "flag_rate", "overlap"])
     text = table.map(_printable).assign(
         **{c: table[c].map("{:.3f}".format).array for c in shares}
     )

@@ -1,41 +1,71 @@
 """The audit, from the user's table to its result."""
 
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
+from gabriq._graph.threads import n_threads
 from gabriq._inputs.labels import NO_LABEL
 from gabriq._inputs.neighbor_lists import Neighbors
-from gabriq._prepare import prepare, split_inputs
+from gabriq._prepare.columns import Kind, column_table
+from gabriq._prepare.dataset import Dataset, load_dataset
+from gabriq._prepare.language_model import Embed
 
 from .blas import quiet_blas
-from .judge import Judgement, judge
+from .checks import CHECKS, Evidence
+from .checks.overlap import summarise_classes
+from .checks.subjects import with_odd_ones_out
+from .election import Question, hold_vote
+from .poll import Codes
 from .result import Audit
-from .voters import Array, collect_ballots
-from .wording import caveats, verdict
+from .voters.given import check_pred_probs
 
 
 def audit(
-    X: Any, y: Any, *, neighbors: Neighbors = None, n_jobs: int | None = -1
+    X: Any,
+    y: Any,
+    *,
+    ignore: Hashable | Iterable[Hashable] = (),
+    kinds: Mapping[Any, Kind] | None = None,
+    groups: Any = None,
+    pred_probs: Any = None,
+    embed: Embed | None = None,
+    neighbors: Neighbors = None,
+    n_jobs: int | None = -1,
 ) -> Audit:
-    """Find the wrong labels, the classes that overlap and the reachable accuracy.
+    """Find the labels that disagree with similar rows, and the classes that overlap.
 
-    The other rows vote on the class of each row. A row is a suspect when a wrong label
-    explains its lost vote better than the overlap of the classes does.
+    The other rows vote on the class of each row, as its neighbours and through a few
+    models. Neither its own label, nor a copy of it, nor its group has a say.
 
     Parameters
     ----------
-    X : array-like, pandas or polars DataFrame of shape (n_samples, n_features)
-        A raw table or embeddings. Numbers are scaled, categories encoded and gaps
-        filled; IDs, dates and free text are left out. ``notes`` lists each step.
+    X : table, array, sparse matrix or list of texts
+        A raw table (pandas, polars, Arrow, a dict of columns or a list of records), or
+        embeddings. It is prepared as by `Preparer`, and ``columns`` says how.
     y : array-like of shape (n_samples,), or the name of a column of X
-        Labels of any type. A row with None or NaN gets a suggestion, but no score.
+        Labels of any type. A row without one gets a suggestion, but no score.
+    ignore : column name or list of them, default=()
+        Columns that are no features.
+    kinds : dict, optional
+        For any column, ``"number"``, ``"category"``, ``"date"``, ``"text"`` or ``"id"``
+        in place of the guess. Labels that are declared a category are taken as they
+        are.
+    groups : array-like of shape (n_samples,), or the name of a column of X, optional
+        Each row's subject, such as a patient. By default, an ID within which the label
+        hardly varies is taken as the group.
+    pred_probs : array-like or DataFrame of shape (n_samples, n_classes), optional
+        Out-of-sample probabilities from a model of your own, as one more voter. Columns
+        are matched by name, or else follow the sorted classes.
+    embed : str, path or callable, optional
+        For text: a language model's name or folder, or a function from a list of texts
+        to a matrix. Without it, text is read by its words, and nothing is downloaded.
     neighbors : array-like or sparse matrix, optional
         Neighbour lists from an index of your own, in place of the exact search.
     n_jobs : int or None, default=-1
-        Threads for the search; -1 uses every core. It never changes the result.
+        Number of threads; -1 uses every core. It never changes the result.
 
     Returns
     -------
@@ -50,52 +80,68 @@ def audit(
         label  suggested
     10      2          0
     """
-    features, (codes, values), index, left_out = split_inputs(X, y)
-    points, notes, _ = prepare(features, codes)
+    if y is None:
+        raise ValueError("y is None; pass the labels, or the name of their column")
+    threads = n_threads(n_jobs)
+    dataset = load_dataset(
+        X, y, ignore=ignore, kinds=kinds, groups=groups, embed=embed, n_threads=threads
+    )
+    with quiet_blas(dataset.points.size):
+        return _audit(dataset, pred_probs, neighbors, threads)
+
+
+def _audit(
+    dataset: Dataset, pred_probs: Any, neighbors: Neighbors, threads: int
+) -> Audit:
+    assert dataset.labels is not None
+    codes, values = dataset.labels
     names = pd.Index(values, name="label", tupleize_cols=False).infer_objects()
-    with quiet_blas(points.size):
-        ballots = collect_ballots(points, codes, len(names), neighbors, n_jobs)
-        found = judge(ballots, codes, len(names))
-    candidates, point = ballots.candidates, ballots.point
-    dissenters = ballots.dissenters[found.weights[:-1].argmax()]
-    del ballots  # Its votes are the largest arrays here.
+    question = Question(
+        dataset.features,
+        codes,
+        len(names),
+        dataset.order,
+        None if dataset.groups is None else dataset.groups.codes,
+        neighbors,
+        None
+        if pred_probs is None
+        else check_pred_probs(pred_probs, values, dataset.index),
+        threads,
+    )
+    outcome = hold_vote(question)
+    if dataset.groups is not None and dataset.groups.is_guess:
+        outcome = with_odd_ones_out(outcome, question)
+    classes, overlap = summarise_classes(outcome, codes, names)
+    evidence = Evidence(dataset, question, outcome, classes)
+    findings = {name: check(evidence) for name, check in CHECKS.items()}
 
-    known = codes != NO_LABEL
-    rows = pd.DataFrame(
-        {
-            "label": _given_labels(names, codes),
-            "quality": found.quality,
-            "suspect": found.suspect,
-            "suggested": names.array.take(found.suggested),
-            "neighbors": _name_rows(dissenters, found.suggested != codes, index),
-            "conflict": _conflicts(point, codes),
-        },
-        index=index,
-        copy=False,
-    )
-    starts = np.arange(0, candidates.size + 1, len(candidates))
-    probabilities = csr_array(
-        (found.probabilities.T.ravel(), candidates.T.ravel(), starts),
-        shape=(len(codes), len(names)),
-    )
-    classes, overlap = _summarise_classes(found, probabilities, codes, names)
-    accuracy = float(np.mean(found.suggested == codes, where=known))
-    baseline = float(classes["size"].max() / known.sum())
+    rows = {"label": _given_labels(names, codes)}
+    for finding in findings.values():
+        rows |= finding.rows
+    columns = column_table(dataset.features.columns)
+    columns.insert(3, "importance", outcome.importances)
     return Audit(
-        rows=rows,
+        rows=pd.DataFrame(rows, index=dataset.index, copy=False),
+        columns=columns,
         classes=classes,
-        accuracy=accuracy,
-        baseline=baseline,
-        verdict=" ".join(verdict(rows, classes, accuracy, baseline, found.informative)),
-        notes=(*left_out, *notes, *caveats(classes, point)),
-        points=points,
-        neighbor_positions=dissenters,
-        _probabilities=probabilities,
+        accuracy=outcome.accuracy,
+        baseline=float(classes["size"].max() / classes["size"].sum()),
+        notes=(
+            *dataset.notes,
+            *(n for found in findings.values() for n in found.notes),
+        ),
+        points=dataset.points,
+        neighbor_positions=outcome.dissenters,
+        _findings=findings,
+        _table=dataset.table,
+        _probabilities=outcome.probabilities,
         _overlap=overlap,
+        _weights=outcome.graph.weights(),
+        _point_of_row=outcome.graph.point_of_row[outcome.graph_rows],
     )
 
 
-def _given_labels(names: pd.Index, codes: Array) -> Any:
+def _given_labels(names: pd.Index, codes: Codes) -> Any:
     missing = codes == NO_LABEL
     # Plain integers and booleans would become floats and objects to hold a gap.
     values = (
@@ -104,46 +150,3 @@ def _given_labels(names: pd.Index, codes: Array) -> Any:
         else names.array
     )
     return values.take(np.where(missing, -1, codes.astype(np.intp)), allow_fill=True)
-
-
-def _name_rows(positions: Array, wanted: Array, index: pd.Index) -> Array:
-    """For each wanted row, a tuple of the index values at its positions."""
-    named = np.empty(len(positions), dtype=object)
-    named.fill(())
-    counts = np.where(wanted, (positions >= 0).sum(axis=1), 0)
-    for count in range(1, counts.max() + 1):
-        rows = np.flatnonzero(counts == count)
-        flat = index.take(positions[rows, :count].ravel()).tolist()
-        tuples = zip(*(flat[at::count] for at in range(count)), strict=True)
-        named[rows] = np.fromiter(tuples, object, len(rows))
-    return named
-
-
-def _conflicts(point: Array, codes: Array) -> Array:
-    known = codes != NO_LABEL
-    some_label = np.zeros(point.max() + 1, codes.dtype)
-    some_label[point[known]] = codes[known]
-    disputed = np.bincount(point, known & (some_label[point] != codes)) > 0
-    conflicts: Array = known & disputed[point]
-    return conflicts
-
-
-def _summarise_classes(
-    found: Judgement, probabilities: "csr_array[Any]", codes: Array, names: pd.Index
-) -> tuple[pd.DataFrame, "csr_array[Any]"]:
-    known = np.flatnonzero(codes != NO_LABEL)
-    labels = codes[known]
-    sizes = np.bincount(labels)
-    mean = csr_array((1 / sizes[labels], (labels, known)), (len(names), len(codes)))
-    overlap = mean @ probabilities
-    pairs = overlap.tocoo()
-    lost = np.where(pairs.row == pairs.col, -1, pairs.data)
-    rival = np.lexsort((pairs.col, -lost.round(9), pairs.row))[overlap.indptr[:-1]]
-    columns = {
-        "size": sizes,
-        "quality": mean @ found.quality,
-        "flag_rate": np.bincount(labels, found.suspect[known]) / sizes,
-        "confused_with": names.array.take(pairs.col[rival]),
-        "overlap": pairs.data[rival],
-    }
-    return pd.DataFrame(columns, index=names), overlap

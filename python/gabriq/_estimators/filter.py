@@ -55,6 +55,10 @@ class OverlapFilter(BaseEstimator):  # type: ignore[misc]
     ([[0], [1], [4], [5]], ['a', 'a', 'b', 'b'])
     """
 
+    _sampling_type = (
+        "bypass"  # imbalanced-learn's word for a sampler with no target sizes
+    )
+
     def __init__(
         self,
         *,

@@ -7,7 +7,10 @@ from typing import Any
 
 import pandas as pd
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
+
+from gabriq._prepare.preparer import Preparer
 
 
 def by_name(estimators: Any, argument: str) -> dict[str, Any]:
@@ -43,6 +46,13 @@ def _default_name(estimator: Any) -> str:
     if isinstance(estimator, str):
         return estimator
     return type(estimator).__name__ if hasattr(estimator, "fit") else "labels"
+
+
+def starts_with_columns(estimator: Any) -> bool:
+    """Whether it is a pipeline that makes numbers of a raw table by itself."""
+    if isinstance(estimator, Pipeline):
+        return starts_with_columns(estimator[0])
+    return isinstance(estimator, ColumnTransformer | Preparer)
 
 
 def seeded(estimator: Any, seed: int | None) -> Any:

@@ -1,30 +1,23 @@
 """Ranking embeddings or feature sets by how well they separate the classes."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.stats import binomtest, norm
 
-from gabriq._graph.quality import quality_samples
-from gabriq._inputs.labels import NO_LABEL
-from gabriq._inputs.points import check_finite, check_points
-from gabriq._prepare import as_frame, prepare, split_inputs
+from gabriq._graph.neighbor_graph import NeighborGraph
+from gabriq._inputs.labels import NO_LABEL, Labels
+from gabriq._inputs.points import Points, check_finite, check_points
+from gabriq._prepare.copies import exact_originals
+from gabriq._prepare.dataset import Dataset, load_dataset
 
 # 95 %, with the variance raised by half because neighbours succeed and fail together.
 # benches/representations.py measures the coverage.
 _Z = 1.96 * np.sqrt(1.5)
-_CONFIDENCE = float(2 * norm.cdf(_Z) - 1)
-
-
-class _Outcome(NamedTuple):
-    wins: NDArray[np.bool_]  # whether each labelled row wins its vote
-    width: int
-    notes: str
-    codes: NDArray[np.uint32]
 
 
 def compare_representations(
@@ -36,8 +29,8 @@ def compare_representations(
     ----------
     representations : mapping of name to array-like or DataFrame
         The same rows in the same order, in any number of columns. An array is taken
-        as it is, since its geometry is what is being compared. A data frame is a raw
-        table, and is prepared as in `audit`.
+        as it is, since its geometry is what is being compared. A table or a list
+        of texts is prepared as in `audit`.
     y : array-like of shape (n_samples,), or str
         Labels of any type, or the name of their column in every frame. Rows without
         one are left out.
@@ -49,8 +42,11 @@ def compare_representations(
     DataFrame
         Indexed by name, best first.
 
-        - ``score``: `quality_score`, the share of rows that win their neighbours' vote.
+        - ``score``: the share of each class's rows that win their neighbours' vote,
+          averaged over the classes. A vote counts in inverse proportion to its class's
+          size, so a rare class matters as much as a common one.
         - ``low``, ``high``: its 95 % interval.
+        - ``chance``: the score of features that say nothing.
         - ``tied``: whether, row by row, the gap to the best could be chance.
         - ``width``: the number of columns.
         - ``notes``: how a data frame was prepared.
@@ -65,21 +61,44 @@ def compare_representations(
     """
     if not isinstance(representations, Mapping) or not representations:
         raise ValueError('representations must be a dict such as {"name": X, ...}')
-    outcomes = [_try_out(name, X, y, n_jobs) for name, X in representations.items()]
-    wins, widths, notes, codes = zip(*outcomes, strict=True)
-    _check_same_rows(representations, codes)
-    won = np.array(wins, dtype=np.int8)
-    n, score = won.shape[1], won.mean(axis=1)
+    datasets = {}
+    for name, X in representations.items():
+        with _naming(name):
+            datasets[name] = load_dataset(X, y)
+    labels = _common_labels(datasets)
+    _check_same_index(representations)
+    known = labels.codes != NO_LABEL
+    wins, widths, notes = [], [], []
+    for (name, dataset), X in zip(
+        datasets.items(), representations.values(), strict=True
+    ):
+        is_raw = (
+            isinstance(dataset.table, pd.DataFrame)
+            or dataset.features.cells_of(0).terms is not None
+        )
+        with _naming(name):
+            points = (
+                dataset.points
+                if is_raw
+                else check_points(X.toarray() if hasattr(X, "toarray") else X)
+            )
+            check_finite(points)
+            wins.append(_wins(points, dataset, labels, n_jobs)[known])
+        widths.append(points.shape[1])
+        notes.append(" ".join(dataset.notes if is_raw else dataset.label_notes))
 
-    # Wilson's interval for each score, and McNemar's test against the best.
-    tests = (binomtest(int(count), n) for count in won.sum(axis=1))
-    low, high = np.array([t.proportion_ci(_CONFIDENCE, "wilson") for t in tests]).T
-    gaps = won[score.argmax()] - won
+    # Each class weighs the same, and so each row 1 / (classes * its class's size).
+    sizes, won = np.bincount(labels.codes[known]), np.array(wins, dtype=float)
+    weights = 1 / (len(sizes) * sizes[labels.codes[known]])
+    score = (won @ weights).round(12)
+    low, high = _wilson(score, 1 / (weights @ weights))
+    gaps = (won[score.argmax()] - won) * weights
     columns = {
         "score": score,
         "low": low,
         "high": high,
-        "tied": gaps.sum(axis=1) <= _Z * np.sqrt(np.abs(gaps).sum(axis=1)),
+        "chance": 1 / len(sizes),
+        "tied": gaps.sum(axis=1) <= _Z * np.linalg.norm(gaps, axis=1),  # McNemar's test
         "width": widths,
         "notes": notes,
     }
@@ -88,17 +107,67 @@ def compare_representations(
     return ranking.sort_values("score", ascending=False, kind="stable")
 
 
-def _check_same_rows(
-    representations: Mapping[Any, Any], codes: tuple[NDArray[np.uint32], ...]
-) -> None:
-    """Rows are paired by position, which labels or a frame's index may contradict."""
-    names = list(representations)
-    for name, own in zip(names, codes, strict=True):
-        if not np.array_equal(own, codes[0]):
+def _wins(
+    points: Points, dataset: Dataset, labels: Labels, n_jobs: int | None
+) -> NDArray[np.bool_]:
+    """Whether each row's label wins the vote once every class has the same voice."""
+    codes, n_classes = labels.codes, len(labels.classes)
+    originals = exact_originals(dataset.features, codes, dataset.order)
+    voters = np.flatnonzero((originals == np.arange(len(codes))) & (codes != NO_LABEL))
+    if len(voters) < 2:
+        originals, voters = np.arange(len(codes)), np.flatnonzero(codes != NO_LABEL)
+    graph = NeighborGraph(
+        points if len(voters) == len(points) else points[voters], n_jobs=n_jobs
+    )
+    votes = graph.vote(codes[voters], n_classes).shares.tocoo()
+    sizes, own = (
+        np.bincount(codes[voters], minlength=n_classes),
+        codes[voters][votes.row],
+    )
+    strengths = (votes.data / (sizes[votes.col] - (votes.col == own)).clip(1)).astype(
+        np.float32
+    )
+    best = np.zeros(len(voters), np.float32)
+    np.maximum.at(best, votes.row, strengths)
+    is_top = strengths >= best[votes.row] * (1 - 1e-6)
+    is_top &= np.bincount(votes.row, is_top)[votes.row] == 1  # A tie is no win.
+    voted = np.full(len(codes), -1)
+    voted[voters[votes.row[is_top]]] = votes.col[is_top]
+    wins: NDArray[np.bool_] = voted[originals] == codes
+    return wins
+
+
+def _wilson(shares: NDArray[np.float64], n: float) -> tuple[NDArray[np.float64], ...]:
+    """Wilson's interval, for an effective number of rows that need not be whole."""
+    middle = shares + _Z**2 / (2 * n)
+    margin = _Z * np.sqrt(shares * (1 - shares) / n + (_Z / (2 * n)) ** 2)
+    return tuple(
+        ((middle + side * margin) / (1 + _Z**2 / n)).clip(0, 1) for side in (-1, 1)
+    )
+
+
+def _common_labels(datasets: Mapping[Any, Dataset]) -> Labels:
+    """The fewest classes: only some features may show two spellings to be one."""
+    found = {
+        name: one.labels for name, one in datasets.items() if one.labels is not None
+    }
+    first, common = min(found.items(), key=lambda item: len(item[1].classes))
+    for name, (codes, classes) in found.items():
+        is_same = len(codes) == len(common.codes)
+        if is_same and len(classes) > len(common.classes):
+            is_same = pd.Series(common.codes).groupby(codes).nunique().max() == 1
+        elif is_same:
+            is_same = np.array_equal(codes, common.codes)
+        if not is_same:
             raise ValueError(
-                f"representations {names[0]!r} and {name!r} have different labels; "
+                f"representations {first!r} and {name!r} have different labels; "
                 "pass the same rows in the same order"
             )
+    return common
+
+
+def _check_same_index(representations: Mapping[Any, Any]) -> None:
+    """Rows are paired by position, which a frame's index may contradict."""
     frames = [
         item for item in representations.items() if isinstance(item[1], pd.DataFrame)
     ]
@@ -111,17 +180,9 @@ def _check_same_rows(
             )
 
 
-def _try_out(name: Hashable, X: Any, y: Any, n_jobs: int | None) -> _Outcome:
+@contextmanager
+def _naming(name: Hashable) -> Iterator[None]:
     try:
-        features, (codes, _), _, left_out = split_inputs(X, y)
-        is_array = as_frame(X) is None
-        points, notes = (
-            (check_points(X), ()) if is_array else prepare(features, codes)[:2]
-        )
-        if not (known := codes != NO_LABEL).all():
-            check_finite(points)
-            points = points[known]
-        quality = quality_samples(points, codes[known], n_jobs=n_jobs)
+        yield
     except ValueError as error:
         raise ValueError(f"representation {name!r}: {error}") from None
-    return _Outcome(quality > 0.5, points.shape[1], " ".join(left_out + notes), codes)

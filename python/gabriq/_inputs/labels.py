@@ -28,6 +28,11 @@ def encode_labels(
     else:
         classes, codes = np.unique(labels, return_inverse=True)
 
+    if infinite := [at for at, label in enumerate(classes) if _is_infinite(label)]:
+        raise ValueError(
+            f"{name} has infinity at row {np.isin(codes, infinite).argmax()}, which is "
+            "no label; replace it with a class, or with None if it is unknown"
+        )
     known = np.array([not _is_missing(label) for label in classes], dtype=bool)
     if not known.all():
         if not allow_missing:
@@ -56,7 +61,13 @@ def encode_together(
 
 
 def _as_vector(y: ArrayLike, name: str) -> NDArray[Any]:
-    labels = np.asarray(y)
+    try:
+        labels = np.asarray(_with_gaps_kept(y))
+    except ValueError:
+        raise ValueError(
+            f"{name} must hold one label per row, but some rows have a list; choose "
+            "one label for each, or audit each class against the rest"
+        ) from None
     if labels.dtype.kind in "SU" and isinstance(y, list | tuple):
         # numpy would turn NaN among strings into the label "nan", and 1 into "1".
         labels = np.array(y, dtype=object)
@@ -70,6 +81,18 @@ def _as_vector(y: ArrayLike, name: str) -> NDArray[Any]:
             "pass a single column of labels"
         )
     return labels
+
+
+def _with_gaps_kept(y: Any) -> Any:
+    """Around a gap, numpy makes floats of integers, and Arrow fills in a category."""
+    if hasattr(y, "to_pylist"):  # Arrow
+        return np.fromiter(y.to_pylist(), object) if getattr(y, "null_count", 0) else y
+    if hasattr(y, "has_nulls"):  # polars
+        return np.fromiter(y.to_list(), object) if y.has_nulls() else y
+    is_extension = not isinstance(getattr(y, "dtype", np.dtype(int)), np.dtype)
+    if is_extension and hasattr(y, "isna") and y.isna().any():  # pandas
+        return y.astype(object)
+    return y
 
 
 def _encode_by_table(labels: NDArray[Any]) -> Labels | None:
@@ -116,3 +139,7 @@ def _is_missing(label: Any) -> bool:
     # NaN and NaT differ from themselves, and pandas.NA answers with itself.
     differs = label != label
     return label is None or not isinstance(differs, bool | np.bool_) or bool(differs)
+
+
+def _is_infinite(label: Any) -> bool:
+    return isinstance(label, float | np.floating) and bool(np.isinf(label))

@@ -74,13 +74,15 @@ def check_finite(points: Points) -> None:
     _core.check_finite(check_points(points), _core.Runner(1))
 
 
-def check_one_per_row(name: str, length: int, n_rows: int, of: str = "X") -> None:
-    """Raise unless the argument ``name`` has a label for each row ``of`` another."""
+def check_one_per_row(
+    name: str, length: int, n_rows: int, of: str = "X", noun: str = "label"
+) -> None:
+    """Raise unless the argument ``name`` has an entry for each row ``of`` another."""
     if length != n_rows:
         where = "" if name == "labels" else f" in {name}"
         raise ValueError(
-            f"{of} has {n_rows} rows but there are {length} labels{where}; "
-            "give one label per row"
+            f"{of} has {n_rows} rows but there are {length} {noun}s{where}; "
+            f"give one {noun} per row"
         )
 
 

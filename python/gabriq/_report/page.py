@@ -29,15 +29,13 @@ def render(audit: Audit) -> str:
         percent="{:.1%}".format,
     )
     suspects, classes = audit.suspects, audit.classes
-    listed = suspects
-    if suspects.empty:
-        listed = audit.rows.dropna(subset="quality").nsmallest(_LOWEST, "quality")
+    listed = audit._shown_rows(_LOWEST)
     weakest = classes.sort_values("quality", kind="stable")
-    headline, stop, rest = audit.verdict.partition(". ")
+    headline, *rest = audit._sentences
     return templates.get_template("report.html").render(
         audit=audit,
-        headline=headline + stop.strip(),
-        rest=rest,
+        headline=headline,
+        rest=" ".join(rest),
         figures=draw_figures(audit),
         n_suspects=len(suspects),
         rows=list(listed.iloc[:MAX_SUSPECTS].itertuples()),

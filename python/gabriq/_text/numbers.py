@@ -345,21 +345,3 @@ def _whole_if_possible(plain: Cells, floats: NDArray[np.float64]) -> Any:
             continue
         return pd.arrays.IntegerArray(exact, is_gap) if is_gap.any() else exact
     return None
-
-
-def evident_mark(cells: "pd.Series[str]") -> str | None:
-    """The decimal mark that more cells can be read with, if there is one."""
-    points, commas = (cells.str.fullmatch(PATTERNS[mark]).sum() for mark in ".,")
-    return "." if points > commas else "," if commas > points else None
-
-
-def to_numbers(cells: "pd.Series[str]", mark: str) -> pd.Series:
-    """The values of cells that match ``PATTERNS[mark]``."""
-    plain = (
-        cells.str.replace(
-            f"[{OTHER_MARK[mark]}{_GROUPERS}{_CURRENCIES}%]", "", regex=True
-        )
-        .str.replace(",", ".")
-        .str.replace("\N{MINUS SIGN}", "-")
-    )
-    return pd.to_numeric(plain)

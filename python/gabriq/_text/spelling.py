@@ -1,11 +1,12 @@
-"""Telling which texts are one word, typed in different ways."""
+"""Telling which texts may be one word, typed in different ways."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 from unicodedata import normalize
 
-import numpy as np
-from numpy.typing import NDArray
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0*")
 
 
 def encodable(value: Any) -> Any:
@@ -17,21 +18,41 @@ def encodable(value: Any) -> Any:
 def tidy(text: str) -> str:
     """Without stray spaces, a final full stop or Unicode's alternative forms."""
     text = " ".join(normalize("NFKC", text).split())
-    return text.removesuffix(".") or text
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    return whole[1] if whole else text.removesuffix(".") or text
 
 
-def usual_spellings(words: Sequence[Any], counts: NDArray[Any]) -> NDArray[np.intp]:
-    """For each of the distinct ``words``, the position of its commonest spelling."""
-    usual = np.arange(len(words))
-    first: dict[str, int] = {}
-    for at in np.argsort(-counts, kind="stable").tolist():
-        if isinstance(words[at], str):
-            usual[at] = first.setdefault(_key(words[at]), at)
-    return usual
+def label_key(label: Any) -> Any:
+    """What all spellings of a label share. The number 1 is spelt 1 or 1.0."""
+    is_number = isinstance(label, int | float) and not isinstance(label, bool)
+    return tidy(str(label)).casefold() if is_number or isinstance(label, str) else label
 
 
-def _key(word: str) -> str:
-    word = tidy(word)
-    # In a symbol, the case has meaning: the letter a, the genotype Aa, the element Co.
-    is_symbol = len(word) < 3 and word.casefold() not in ("no", "ok")
-    return word if is_symbol else word.casefold()
+def is_symbol(word: Any, other: Any) -> bool:
+    """Whether two spellings differ in a case that may have meaning, as Aa and aa do."""
+    if not isinstance(word, str) or not isinstance(other, str):
+        return False
+    word, other = tidy(word), tidy(other)
+    return word != other and (_has_meaningful_case(word) or _has_meaningful_case(other))
+
+
+def category_keys(words: Sequence[str]) -> list[str]:
+    """What the spellings of each category share, given a column's distinct words."""
+    tidied = [tidy(word) for word in words]
+    folded = [word.casefold() for word in tidied]
+    n_spellings = Counter(key for key, _ in set(zip(folded, tidied, strict=True)))
+    exact = {
+        key
+        for key, word in zip(folded, tidied, strict=True)
+        if n_spellings[key] > 1 and _has_meaningful_case(word)
+    }
+    return [w if key in exact else key for key, w in zip(folded, tidied, strict=True)]
+
+
+def _has_meaningful_case(word: str) -> bool:
+    """The letter a, the element Co, the genotype AaBb; not the words no, YES or Oak."""
+    if len(word) < 3:
+        return word.casefold() not in ("no", "ok")
+    return not (
+        word.islower() or word.isupper() or word.istitle() or word[1:].islower()
+    )

@@ -1,13 +1,12 @@
 """``gabriq audit``."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 import click
 
-from gabriq.cli import options
+from gabriq.cli import columns, options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,6 +24,9 @@ if TYPE_CHECKING:
     help="Audit one of scikit-learn's data sets instead of a file.",
 )
 @options.ignore_option
+@columns.kind_option
+@columns.group_option
+@columns.embed_option
 @click.option(
     "--out",
     type=options.OUTPUT_PATH,
@@ -39,6 +41,9 @@ def audit(
     label: str | None,
     example: str | None,
     ignore: tuple[str, ...],
+    kinds: columns.Kinds,
+    group: str | None,
+    embed: str | None,
     out: Path | None,
     report: Path | None,
     as_json: bool,
@@ -65,31 +70,37 @@ def audit(
 
     from gabriq import _audit
     from gabriq._files import check_output
-    from gabriq._text.names import find_column
 
     if out:
         check_output(out, source=file, table=True)
     if report:
         check_output(report, source=file)
     if file:
-        table = options.load(file, label=label, **reading)
+        as_text = columns.kept_as_text(ignore, kinds, group)
+        table = options.load(file, label=label, as_text=as_text, **reading)
     else:
         table = _load_example(str(example))
 
-    frame = table.frame
-    ignored = [find_column(list(frame.columns), name) for name in ignore]
-    labels = frame[str(table.label)]
-    result = _audit.audit(frame.drop(columns=ignored), labels, n_jobs=n_jobs)
+    for source in table.sources if report else ():
+        check_output(str(report), source=source)
+
+    frame, id_column = named_rows(table)
+    result = _audit.audit(
+        frame,
+        table.label,
+        ignore=ignore,
+        kinds=kinds,
+        groups=group,
+        embed=embed,
+        n_jobs=n_jobs,
+    )
     if out:
         table.write(out, _findings(result))
-    shown, id_column = result, None
-    if report or not as_json:  # JSON keeps the row numbers.
-        shown, id_column = _named_by_id(result, table)
     if report:
-        shown.to_html(report)
+        result.to_html(report)
     for path in filter(None, (out, report)):
         click.echo(f"Wrote {path}", err=True)
-    click.echo(_as_json(result) if as_json else shown)
+    click.echo(_as_json(result) if as_json else result)
     if id_column is not None and not as_json:
         click.echo(f"Rows are named by column {id_column!r}.", err=True)
     elif not (as_json or out):
@@ -97,18 +108,16 @@ def audit(
         click.echo(f"Rows count from 0, below the header; {hint}.", err=True)
 
 
-def _named_by_id(result: "Audit", table: "Table") -> tuple["Audit", str | None]:
-    """The result with rows named as the file names them, if it has a column of IDs."""
-    from gabriq._prepare.columns import is_id_name
+def named_rows(table: "Table") -> tuple["pd.DataFrame", str | None]:
+    """The frame with its rows named by the file's IDs, if it has any."""
+    from gabriq._files.columns import to_pandas
+    from gabriq._prepare.identifiers import naming_column
 
-    ids = (c for name, c in table.frame.items() if is_id_name(name))
-    column = next((c for c in ids if c.is_unique and c.notna().all()), None)
-    if column is None:
-        return result, None
-    names = table.original()[column.name].tolist()
-    neighbors = result.rows["neighbors"].map(lambda near: tuple(names[r] for r in near))
-    rows = result.rows.assign(neighbors=neighbors).set_axis(names)
-    return replace(result, rows=rows), str(column.name)
+    name = naming_column(table.frame)
+    if name is None:
+        return table.frame, None
+    names = to_pandas(table.as_stored().columns[str(name)])
+    return table.frame.set_axis(names).rename_axis(None), str(name)
 
 
 def _load_example(name: str) -> "Table":
@@ -121,24 +130,46 @@ def _load_example(name: str) -> "Table":
     return Table(frame, "label", lambda: frame)
 
 
+def _numbered(result: "Audit") -> "pd.DataFrame":
+    """`Audit.rows`, with rows and neighbours by number, as programs want them."""
+    rows = result.rows.reset_index(drop=True)
+    if not result.rows.index.equals(rows.index):
+        near = rows["neighbors"].to_numpy(copy=True)
+        for row in rows["neighbors"].astype(bool).to_numpy().nonzero()[0]:
+            near[row] = tuple(result.neighbor_positions[row, : len(near[row])].tolist())
+        rows["neighbors"] = near
+    return rows
+
+
 def _findings(result: "Audit") -> "pd.DataFrame":
-    rows = result.rows.drop(columns="label").reset_index(names="row")
+    rows = _numbered(result).drop(columns="label").reset_index(names="row")
     # Without spaces, a spreadsheet may read a list such as 12,345 as one number.
-    listed = rows["neighbors"].map(lambda found: ", ".join(map(str, found)))
-    return rows.assign(neighbors=listed)
+    lists = [
+        str(near).strip("(,)") if near else "" for near in rows["neighbors"].tolist()
+    ]
+    return rows.assign(neighbors=lists)
 
 
 def _as_json(result: "Audit") -> str:
     def records(frame: "pd.DataFrame", index: str) -> object:
         return json.loads(frame.reset_index(names=index).to_json(orient="records"))
 
+    rows = _numbered(result)
+    suspects = rows[rows.pop("suspect")].sort_values(
+        "doubt", ascending=False, kind="stable"
+    )
     summary = {
         "verdict": result.verdict,
-        "n_rows": len(result.rows),
+        "n_rows": len(rows),
         "accuracy": result.accuracy,
         "baseline": result.baseline,
+        "findings": {
+            name: {"sentences": found.sentences, **found.figures}
+            for name, found in result._findings.items()
+        },
+        "columns": records(result.columns, "column"),
         "classes": records(result.classes, "label"),
-        "suspects": records(result.suspects.drop(columns="suspect"), "row"),
+        "suspects": records(suspects, "row"),
         "notes": result.notes,
     }
     return json.dumps(summary, indent=2)

@@ -5,7 +5,7 @@ from typing import Unpack
 
 import click
 
-from gabriq.cli import experiments, options
+from gabriq.cli import columns, experiments, options
 
 _LEGEND = (
     "Higher is better, except for davies_bouldin. Quality also rises as clusters\n"
@@ -33,6 +33,7 @@ _LEGEND = (
     help="Number of clusters.  [default: that of the classes, or chosen by silhouette]",
 )
 @options.ignore_option
+@columns.kind_option
 @experiments.seed_option
 @click.option(
     "--out",
@@ -48,6 +49,7 @@ def clusters(
     methods: tuple[str, ...],
     n_clusters: int | None,
     ignore: tuple[str, ...],
+    kinds: columns.Kinds,
     seed: int,
     out: Path | None,
     n_jobs: int,
@@ -60,14 +62,11 @@ def clusters(
 
     if out:
         check_output(out, source=file, table=True)
-    table = options.load(file, label=label, **reading)
-    y = None if table.label is None else table.frame[table.label]
-    points = experiments.prepared(table.frame, table.label, ignore).points
-
+    as_text = columns.kept_as_text(ignore, kinds)
+    table = options.load(file, label=label, as_text=as_text, **reading)
     scores, labels = compare_clusterings(
-        points,
+        experiments.prepared(table, ignore, kinds),
         list(dict.fromkeys(methods)) or None,
-        y,
         n_clusters=n_clusters,
         return_labels=True,
         random_state=seed,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gabriq._prepare.columns import is_id_name
+from gabriq._prepare.identifiers import is_id_name
 from gabriq._text.names import listed
 from gabriq._text.numbers import parse_numbers
 

@@ -1,13 +1,14 @@
 """What the commands that run experiments share."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import click
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from gabriq._prepare import Prepared
+    from gabriq._files import Table
+    from gabriq._prepare.columns import Kind
+    from gabriq._prepare.dataset import Dataset
 
 seed_option = click.option(
     "--seed",
@@ -19,19 +20,17 @@ seed_option = click.option(
 
 
 def prepared(
-    frame: "pd.DataFrame", label: str | None, ignore: tuple[str, ...]
-) -> "Prepared":
-    """The features as coordinates; says on standard error how they were made."""
-    from gabriq._inputs.labels import encode_labels
-    from gabriq._prepare import prepare
-    from gabriq._text.names import find_column
+    table: "Table",
+    ignore: tuple[str, ...],
+    kinds: Mapping[str, "Kind"],
+    group: str | None = None,
+) -> "Dataset":
+    """The table as the audit takes it; says on standard error how it was prepared."""
+    from gabriq._prepare.dataset import load_dataset
 
-    left_out = [find_column(list(frame.columns), name) for name in ignore]
-    codes = None
-    if label is not None:
-        left_out.append(label)
-        codes = encode_labels(frame[label], allow_missing=True).codes
-    result = prepare(frame.drop(columns=left_out), codes)
-    for note in result.notes:
+    dataset = load_dataset(
+        table.frame, table.label, ignore=ignore, kinds=kinds, groups=group
+    )
+    for note in dataset.notes:
         click.echo(note, err=True)
-    return result
+    return dataset

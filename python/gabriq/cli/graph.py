@@ -147,13 +147,14 @@ def _points(
     frame: "pd.DataFrame", metric: str | None, is_raw: bool, is_chosen: bool
 ) -> tuple[Any, Any, list[str]]:
     """The coordinates, the metric that suits them, and notes."""
-    from gabriq._prepare import prepare
     from gabriq._text.names import listed
     from gabriq.cli import coordinates
 
     if is_raw:
-        points, sentences, _ = prepare(frame)
-        return points, metric or "euclidean", list(sentences)
+        from gabriq._prepare.dataset import load_dataset  # It loads scikit-learn.
+
+        dataset = load_dataset(frame)
+        return dataset.points, metric or "euclidean", list(dataset.notes)
     may_be_globe = metric == "haversine" or (
         metric is None and (not is_chosen or frame.shape[1] == 2)
     )

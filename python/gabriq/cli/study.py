@@ -6,7 +6,7 @@ from typing import Literal, Unpack
 
 import click
 
-from gabriq.cli import experiments, options
+from gabriq.cli import columns, experiments, options
 
 _TABLES = ("accuracy", "correlations", "folds")
 
@@ -36,6 +36,8 @@ _TABLES = ("accuracy", "correlations", "folds")
     help="Score a test row among all rows, or against its training fold alone.",
 )
 @options.ignore_option
+@columns.kind_option
+@columns.group_option
 @experiments.seed_option
 @click.option(
     "--out",
@@ -52,6 +54,8 @@ def study(
     folds: int,
     against: Literal["all", "train"],
     ignore: tuple[str, ...],
+    kinds: columns.Kinds,
+    group: str | None,
     seed: int,
     out: Path | None,
     n_jobs: int,
@@ -59,28 +63,19 @@ def study(
     **reading: Unpack[options.Reading],
 ) -> None:
     """Measure how well each index predicts classifiers' errors on FILE."""
-    import numpy as np
-
     from gabriq._experiments.indices import ROW_INDICES
     from gabriq._experiments.study import correlation_study
     from gabriq._files import check_output
 
     if out:
         check_output(out, source=file, table=True)
-    table = options.load(file, label=label, **reading)
-    labelled = table.frame.dropna(subset=[table.label])
-    if unlabelled := len(table.frame) - len(labelled):
-        click.echo(f"Left out {unlabelled:,} row(s) without a label.", err=True)
-    y = labelled[str(table.label)]
-    points, _, filled = experiments.prepared(labelled, table.label, ignore)
-
+    as_text = columns.kept_as_text(ignore, kinds, group)
+    table = options.load(file, label=label, as_text=as_text, **reading)
     result = correlation_study(
-        # Each fold fills the gaps anew. A model's own scaler undoes the scaling.
-        points if filled is None else np.where(filled, np.nan, points),
-        y,
+        experiments.prepared(table, ignore, kinds, group),
+        label,
         list(dict.fromkeys(models)) or None,
         folds,
-        points=points,
         against=against,
         random_state=seed,
         n_jobs=n_jobs,
@@ -94,7 +89,7 @@ def study(
     else:
         click.echo(result)
     if out:
-        rows = result.rows.assign(row=y.index[result.rows["row"]])
+        rows = result.rows
         scores = rows.drop_duplicates("row").set_index("row")[["fold", *ROW_INDICES]]
         predicted = rows.pivot(index="row", columns="model", values="predicted")
         extra = scores.astype({"fold": "Int64"}).join(

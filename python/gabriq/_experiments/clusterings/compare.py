@@ -9,9 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import adjusted_rand_score
 
 from gabriq import metrics
-from gabriq._experiments.estimators import by_name, collected_warnings, seeded
+from gabriq._experiments.estimators import (
+    by_name,
+    collected_warnings,
+    seeded,
+    starts_with_columns,
+)
 from gabriq._experiments.indices import CLASSIC
-from gabriq._experiments.inputs import features_and_labels
+from gabriq._experiments.inputs import experiment_inputs
 from gabriq._graph.quality import quality_score
 from gabriq._graph.threads import n_threads
 from gabriq._inputs.labels import NO_LABEL, Labels, encode_labels
@@ -30,7 +35,7 @@ _INTERNAL: dict[str, Any] = {**CLASSIC, "quality": quality_score}
 
 @overload
 def compare_clusterings(
-    X: ArrayLike,
+    X: Any,
     clusterers: Any = ...,
     y: ArrayLike | str | None = ...,
     *,
@@ -42,7 +47,7 @@ def compare_clusterings(
 ) -> pd.DataFrame: ...
 @overload
 def compare_clusterings(
-    X: ArrayLike,
+    X: Any,
     clusterers: Any = ...,
     y: ArrayLike | str | None = ...,
     *,
@@ -53,7 +58,7 @@ def compare_clusterings(
     n_jobs: int | None = ...,
 ) -> tuple[pd.DataFrame, pd.DataFrame]: ...
 def compare_clusterings(
-    X: ArrayLike,
+    X: Any,
     clusterers: Any = None,
     y: ArrayLike | str | None = None,
     *,
@@ -70,9 +75,10 @@ def compare_clusterings(
 
     Parameters
     ----------
-    X : array-like of shape (n_samples, n_features)
-        Finite coordinates, taken as they are: scale the columns first if their units
-        differ. A column that holds y is left out.
+    X : array-like or table of shape (n_samples, n_features)
+        Numbers are taken as they are: scale the columns first if their units differ. A
+        table with text, categories, dates or gaps is prepared as in `audit`, and
+        ``table.attrs["notes"]`` says how. Columns that give y away are left out.
     clusterers : list, dict or DataFrame of labels, optional
         Each is an estimator with ``fit_predict``, which is cloned; an array of labels;
         or one of ``"kmeans"``, ``"spectral"`` and ``"dbscan"`` (the default three) and
@@ -118,10 +124,8 @@ def compare_clusterings(
         raise ValueError(
             f"{clusterers!r} is a column, not a clusterer; pass y={clusterers!r}"
         )
-    truth = None
-    if y is not None:
-        X, truth = features_and_labels(X, y)
-    points = check_points(X)
+    X, dataset, is_raw = experiment_inputs(X, y)
+    truth, points = dataset.labels, check_points(dataset.points if is_raw else X)
     check_finite(points)
     threads = n_threads(n_jobs)
     if _is_list_of_labels(clusterers, len(points)):
@@ -149,7 +153,7 @@ def compare_clusterings(
         start = perf_counter()
         try:
             with collected_warnings() as messages:
-                labels, settings = _fit(clusterer, X, builtins)
+                labels, settings = _fit(clusterer, X, is_raw, builtins)
             seconds = perf_counter() - start
             record = _score(points, labels, -1, truth, threads)
         except Exception as error:
@@ -174,10 +178,10 @@ def compare_clusterings(
     table = pd.DataFrame(records, pd.Index(list(named), name="clusterer"), columns)
     table = table.astype({"clusters": "Int64", "settings": object, "note": object})
     table = table.fillna({"settings": "", "note": ""})
+    table.attrs["notes"] = dataset.notes if is_raw else ()
     if not return_labels:
         return table
-    index = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(points))
-    return table, pd.DataFrame(found, index)
+    return table, pd.DataFrame(found, dataset.index)
 
 
 def _is_list_of_labels(clusterers: Any, n_rows: int) -> bool:
@@ -198,11 +202,12 @@ def _encode(labels: ArrayLike, name: str, n_rows: int) -> Labels:
     return encoded
 
 
-def _fit(clusterer: Any, X: ArrayLike, builtins: Builtins) -> Clustering:
+def _fit(clusterer: Any, X: Any, is_raw: bool, builtins: Builtins) -> Clustering:
     if isinstance(clusterer, str):
         return builtins.run(clusterer)
     # A pipeline may pick a frame's columns by name.
-    data = X if hasattr(X, "columns") else builtins.points.copy()
+    takes_table = starts_with_columns(clusterer) if is_raw else hasattr(X, "columns")
+    data = X if takes_table else builtins.points.copy()
     return np.asarray(seeded(clusterer, builtins.seed).fit_predict(data)), ""
 
 

@@ -2,8 +2,9 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Mapping
 from itertools import product
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -22,13 +23,21 @@ from sklearn.utils import get_tags, indexable
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
-from gabriq._experiments.estimators import by_name, collected_warnings, seeded
+from gabriq._experiments.estimators import (
+    by_name,
+    collected_warnings,
+    seeded,
+    starts_with_columns,
+)
 from gabriq._experiments.indices import score_rows, score_set
-from gabriq._experiments.inputs import features_and_labels
+from gabriq._experiments.inputs import Inputs, experiment_inputs
 from gabriq._graph.threads import n_threads
-from gabriq._inputs.labels import NO_LABEL, Labels, encode_labels
+from gabriq._inputs.labels import NO_LABEL, Labels
 from gabriq._inputs.options import check_choice, is_integer
-from gabriq._inputs.points import Points, check_points
+from gabriq._inputs.points import Points, check_one_per_row, check_points
+from gabriq._prepare.columns import Kind
+from gabriq._prepare.dataset import Dataset
+from gabriq._prepare.preparer import Preparer
 
 from .result import Study
 
@@ -49,7 +58,7 @@ def correlation_study(
     models: Any = None,
     cv: Any = 10,
     *,
-    groups: ArrayLike | None = None,
+    groups: ArrayLike | str | None = None,
     points: ArrayLike | None = None,
     against: Literal["all", "train"] = "all",
     power: float = 2,
@@ -64,10 +73,13 @@ def correlation_study(
 
     Parameters
     ----------
-    X : array-like or DataFrame of shape (n_samples, n_features)
-        The features, which reach the models unchanged, but for a column that holds y.
+    X : array-like or table of shape (n_samples, n_features)
+        Numbers reach the models unchanged. A table with text, categories, dates or gaps
+        is prepared as in `audit`, anew in each fold. Columns of a table that hold y or
+        give it away are left out, with a warning.
     y : array-like of shape (n_samples,), or str
-        Labels of any type, in two or more classes, or the name of their column.
+        Labels of any type, in two or more classes, or the name of their column. Rows
+        without one are left out.
     models : classifier, list or dict of classifiers, optional
         They are cloned, never fitted in place. The names ``"svm"`` and ``"mlp"`` (the
         default two), ``"knn"``, ``"logistic"`` and ``"forest"`` stand for
@@ -75,11 +87,13 @@ def correlation_study(
         fitted inside the fold.
     cv : int, splitter or iterable of (train, test), default=10
         A number gives shuffled, stratified folds that do not depend on the row order.
-    groups : array-like of shape (n_samples,), optional
-        For the splitter. With a number as ``cv``, a group stays within one fold.
+    groups : array-like of shape (n_samples,), or str, optional
+        For the splitter. With a number as ``cv``, a group stays within one fold. In a
+        table that is prepared, the default is the group that `audit` would find.
     points : array-like of shape (n_samples, n_coordinates), optional
         The coordinates for the indices, such as ``sklearn.preprocessing.scale(X)``. The
-        default is X as it is, with a warning if one column's units dominate distances.
+        default is the prepared table, or else X as it is, with a warning if one
+        column's units dominate distances.
     against : {"all", "train"}, default="all"
         Whether a test row is scored among all rows, as in the paper, or against its
         training fold alone, so that its score sees no other test label.
@@ -109,32 +123,38 @@ def correlation_study(
     check_choice("against", against, ("all", "train"))
     threads = n_threads(n_jobs)
     named = by_name(["svm", "mlp"] if models is None else models, "models")
-    models = {name: _resolve(model, issparse(X)) for name, model in named.items()}
-    X, labels = features_and_labels(X, y)
-    codes = labels.codes
-    if (codes == NO_LABEL).any():
-        raise ValueError(
-            f"y has no label at row {codes.argmax()}; drop that row or give it a label"
-        )
-    coordinates = check_points(X if points is None else points)
-    _check_length("points", len(coordinates), len(codes))
+    if points is not None and not isinstance(X, Mapping):
+        check_one_per_row("points", len(check_points(points)), _n_rows(X), noun="point")
+    inputs = experiment_inputs(X, y, groups=groups, points=points)
+    is_own_data, (X, dataset, is_raw) = not isinstance(X, Dataset), inputs
+    models = {name: _resolve(m, inputs, points is None) for name, m in named.items()}
+    assert dataset.labels is not None
+    labels, codes = dataset.labels, dataset.labels.codes
+    is_given = points is not None or not is_raw
+    coordinates = check_points(
+        points if points is not None else X if is_given else dataset.points
+    )
     (X,) = indexable(np.asarray(X) if isinstance(X, list | tuple) else X)
     classes = _classes_for_models(labels)
-    target = classes.to_numpy()[codes]
-    splits = _split(cv, coordinates, labels, target, groups, random_state)
+    known = np.flatnonzero(codes != NO_LABEL)
+    target = classes.to_numpy()[np.where(codes == NO_LABEL, 0, codes)]
+    is_grouped = dataset.groups is not None and (is_raw or not dataset.groups.is_guess)
+    subjects = dataset.groups.codes if dataset.groups and is_grouped else None
+    splits = _split(cv, coordinates, labels, target, subjects, random_state)
 
     # The indices come first, as they are quick and check the coordinates.
     options: dict[str, Any] = {"power": power, "n_jobs": threads}
     if against == "all":
-        whole = score_rows(coordinates, codes, None, **options)
-        scores = [{name: s[test] for name, s in whole.items()} for _, test in splits]
+        whole = score_rows(coordinates[known], codes[known], None, **options)
+        places = (np.searchsorted(known, test) for _, test in splits)
+        scores = [{name: s[at] for name, s in whole.items()} for at in places]
     else:
         scores = [
             score_rows(coordinates[t], codes[t], (coordinates[r], codes[r]), **options)
             for r, t in splits
         ]
     alone = [score_set(coordinates[t], codes[t], **options) for _, t in splits]
-    if points is None:
+    if points is None and not is_raw:
         _warn_of_units(coordinates, getattr(X, "columns", None))
 
     tasks = list(product(models, range(len(splits))))
@@ -167,26 +187,39 @@ def correlation_study(
         f"{name} warned in {count} of {len(splits)} folds: {message}"
         for (name, message), count in warned.items()
     )
+    if n_unlabelled := len(codes) - len(known):
+        notes = (f"Left out {n_unlabelled:,} row(s) without a label.", *notes)
+    if is_raw and is_own_data:  # A command has said this already.
+        notes = (*dataset.notes, *notes)
     return Study._from_rows(pd.concat(parts, ignore_index=True), alone, notes)
 
 
-def _resolve(model: Any, is_sparse: bool) -> Any:
-    """The classifier itself, or the one of that name behind an imputer and a scaler."""
-    if not isinstance(model, str):
+def _n_rows(X: Any) -> int:
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def _resolve(model: Any, inputs: Inputs, prepares_all: bool) -> Any:
+    """The classifier, or the one of that name, behind the steps that it needs.
+
+    With ``prepares_all``, the user's own models get a raw table prepared too, unless
+    they begin by picking its columns.
+    """
+    steps = [_preparer(inputs)] if inputs.is_raw else []
+    if isinstance(model, str):
+        check_choice("a model's name", model, tuple(_MODELS))
+        steps = steps or [SimpleImputer(strategy="median", keep_empty_features=True)]
+        scaler = StandardScaler(with_mean=not issparse(inputs.X))
+        return make_pipeline(*steps, scaler, _MODELS[model])
+    if not steps or not prepares_all or starts_with_columns(model):
         return model
-    check_choice("a model's name", model, tuple(_MODELS))
-    return make_pipeline(
-        SimpleImputer(strategy="median", keep_empty_features=True),
-        StandardScaler(with_mean=not is_sparse),
-        _MODELS[model],
-    )
+    return make_pipeline(*steps, model)
 
 
-def _check_length(name: str, length: int, n_rows: int) -> None:
-    if length != n_rows:
-        raise ValueError(
-            f"{name} has {length} rows, but X has {n_rows}; pass one for each row of X"
-        )
+def _preparer(inputs: Inputs) -> Preparer:
+    """One that learns scales and categories in its fold, but guesses no kind."""
+    columns = [c for c in inputs.dataset.features.columns if c.name in inputs.X.columns]
+    kinds = {c.name: c.kind for c in columns if c.used and c.kind in get_args(Kind)}
+    return Preparer(ignore=[c.name for c in columns if not c.used], kinds=kinds)  # type: ignore[arg-type]
 
 
 def _classes_for_models(labels: Labels) -> "pd.Index[Any]":
@@ -202,14 +235,14 @@ def _split(
     points: Points,
     labels: Labels,
     target: NDArray[Any],
-    groups: ArrayLike | None,
+    groups: NDArray[np.intp] | None,
     seed: int | None,
 ) -> list[Split]:
-    order = np.arange(len(points))
+    order, is_known = np.arange(len(points)), labels.codes != NO_LABEL
     if is_integer(cv):
         if cv < 2:
             raise ValueError(f"cv must be at least 2 folds, got {cv}")
-        sizes = np.bincount(labels.codes)
+        sizes = np.bincount(labels.codes[is_known])
         if sizes.min() < cv:
             raise ValueError(
                 f"class {labels.classes.item(int(sizes.argmin()))!r} has {sizes.min()} "
@@ -217,14 +250,14 @@ def _split(
                 "the class"
             )
         order = np.lexsort((labels.codes, *points.T))
-        splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
-        cv = splitter(cv, shuffle=True, random_state=seed)
-    if groups is not None:
-        group_codes = encode_labels(groups, name="groups").codes
-        _check_length("groups", len(group_codes), len(order))
-        groups = group_codes[order]
-    pairs = check_cv(cv, target, classifier=True).split(points, target[order], groups)
-    splits = [(order[train], order[test]) for train, test in pairs]
+        order = order[is_known[order]]
+        folds = StratifiedKFold if groups is None else StratifiedGroupKFold
+        cv = folds(cv, shuffle=True, random_state=seed)
+    groups = None if groups is None else groups[order]
+    splitter = check_cv(cv, target, classifier=True)
+    pairs = splitter.split(points[order], target[order], groups)
+    parts = ((order[train], order[test]) for train, test in pairs)
+    splits = [(train[is_known[train]], test[is_known[test]]) for train, test in parts]
     if not splits or not all(len(train) and len(test) for train, test in splits):
         raise ValueError("cv gave no folds, or an empty one; use fewer folds")
     return splits

@@ -1,42 +1,12 @@
-"""The vote by class, and neighbour lists from another index."""
+"""Neighbour lists from another index."""
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
-import reference
 from gabriq import quality_samples
-from gabriq._graph.votes import rank_votes
-from gabriq._inputs.labels import NO_LABEL
-
-
-@pytest.mark.parametrize("n_classes", [3, 40])
-@pytest.mark.parametrize("side", [4, 1000])
-def test_votes_match_the_definition_and_skip_unlabelled_rows(side, n_classes):
-    rng = np.random.default_rng(0)
-    X = rng.integers(side, size=(400, 4))
-    y = np.arange(400) % (n_classes + 1)
-    joined = reference.bounded(reference.adjacency(cdist(X, X, "sqeuclidean")), X, 30)
-    expected = reference.votes(joined, cdist(X, X), y)[:, :n_classes]
-    expected /= expected.sum(axis=1, keepdims=True)
-
-    codes = np.where(y == n_classes, NO_LABEL, y).astype(np.uint32)
-    votes = rank_votes(X, codes, n_classes=n_classes)
-    assert_allclose(votes.top_shares, -np.sort(-expected)[:, :16], atol=1e-12)
-    shares = votes.shares.toarray()
-    assert_allclose(shares, expected * (shares > 0), atol=1e-12)
-    assert_array_equal(votes.point[:, None] == votes.point, cdist(X, X) == 0)
-
-    weights = reference.rank_weights(joined, cdist(X, X))
-    weights *= (y[:, None] != y) & (y < n_classes)
-    named = np.take_along_axis(weights, votes.dissenters, axis=1) * (
-        votes.dissenters >= 0
-    )
-    assert_allclose(named, -np.sort(-weights)[:, :5], atol=1e-12)
-
 
 RNG = np.random.default_rng(1)
 X, Y = RNG.normal(size=(500, 8)), RNG.integers(3, size=500)

@@ -1,0 +1,133 @@
+"""From the pooled vote to the chance that each label is wrong.
+
+A label y goes wrong at random, as `pooling` estimates, or because the row resembles
+another class, as most real errors do. The second kind looks exactly like overlap, so
+no estimate of it is possible, and it enters as an allowance k. By Bayes' rule,
+
+    odds that y is wrong = (sum over c != y of p[c] T[c, y] + k p[rival]) / (p[y] T[y,
+    y]).
+
+The constants were chosen by leaving one set out: benches/real_errors.py constants.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .poll import Floats
+from .pooling import Classes, Noise
+
+SUSPECT, NEAR_CERTAIN = 0.5, 0.97
+"""The doubt above which a row is a suspect, and from which it is near-certain."""
+MIN_CLASS_SIZE = 4
+
+_LEAST_ALLOWANCE = 0.2
+_USUAL_ERRORS = 0.15  # the share of lost votes at which the allowance is greatest
+_COMMON, _RARE = 0.2, 0.1  # a class's share of the rows
+_SELDOM_FOUND = 0.4  # a class's recall
+_CLEARLY = 4  # standard errors
+
+
+class Standing(NamedTuple):
+    """How each row's label stands in its vote."""
+
+    own: Floats
+    """p[y]"""
+    rival: Floats
+    """The largest p[c] of another class, which is ..."""
+    rival_class: Classes
+    at_random: Floats
+    """The sum over c != y of p[c] T[c, y]."""
+    is_lost: NDArray[np.bool_]
+
+
+def winners(p: Floats, classes: Classes) -> Classes:
+    best = p.round(9).argmax(axis=0)  # Rounding must not break ties.
+    found: Classes = classes[best, np.arange(len(best))]
+    return found
+
+
+def standing(p: Floats, classes: Classes, labels: Classes, noise: Noise) -> Standing:
+    """``p`` and ``classes`` are (candidate, row)."""
+    is_own = classes == labels
+    others = np.where(is_own, 0, p)
+    # A label that is not even a candidate gets the share of the weakest that is.
+    own = np.where(is_own.any(axis=0), p.sum(axis=0, where=is_own), p.min(axis=0))
+    at_random = np.einsum("cr,cr->r", others, noise.table[noise.cells(classes, labels)])
+    rivals = winners(np.where(is_own, -1, p), classes)
+    return Standing(
+        own, others.max(axis=0), rivals, at_random, winners(p, classes) != labels
+    )
+
+
+class DoubtModel:
+    """What the rows that cast a vote say of the data as a whole."""
+
+    def __init__(self, rows: Standing, labels: Classes, noise: Noise) -> None:
+        sizes = np.bincount(labels, minlength=noise.n_classes)
+        shares = np.maximum(sizes, 0.5) / sizes.sum()
+        self._chance_right = np.broadcast_to(noise.chance_right, shares.shape)
+        self.noise_rate = float(1 - shares @ self._chance_right)
+
+        self._allowance = _allowance(float(rows.is_lost.mean()), self.noise_rate)
+
+        # A rare class that loses its votes may be all noise, or real and hard. Only
+        # noise that shows among the other classes can speak for the first.
+        n_found = np.bincount(labels, ~rows.is_lost, len(sizes))
+        is_hidden = (shares < _RARE) & (n_found < _SELDOM_FOUND * sizes)
+        explained = 2 * _noise_among(~is_hidden, shares, noise) / shares
+        common = min(_COMMON, 0.5 / len(shares))
+        self._commonness = np.minimum(np.maximum(shares / common, explained) ** 2, 1)
+        self.is_spared = (is_hidden & (explained < 1)) | (sizes < MIN_CLASS_SIZE)
+        """The classes whose rows are never suspects."""
+
+    def doubt(self, rows: Standing, labels: Classes) -> Floats:
+        # Being outvoted by a common class says less against a rare label.
+        rarity = self._commonness[labels] / self._commonness[rows.rival_class]
+        wrong = rows.at_random + np.minimum(self._allowance * rarity, 1) * rows.rival
+        doubt: Floats = wrong / (wrong + rows.own * self._chance_right[labels])
+        # A label that wins its vote has no better one to give way to.
+        return np.where(rows.is_lost, doubt, np.minimum(doubt, SUSPECT))
+
+
+def _allowance(lost: float, noise_rate: float) -> float:
+    """k, from the share of labels that lose their vote and the rate of random noise.
+
+    Where few votes are lost, the labels were evidently given with care. Where many are,
+    the features are to blame for most, or else random noise explains them already.
+    """
+    rising = lost / _USUAL_ERRORS
+    falling = (_USUAL_ERRORS / (lost + 2 * noise_rate)) ** 2
+    return min(rising, max(falling, _LEAST_ALLOWANCE))
+
+
+def _noise_among(is_counted: NDArray[np.bool_], shares: Floats, noise: Noise) -> float:
+    """The mean chance that a row of one of these classes gets another one's label."""
+    if len(noise.odds) == 1:
+        return float(noise.table[0])
+    weights = noise.n_pairs * (shares * is_counted)[:, None] * is_counted
+    chances = noise.odds * noise.chance_right[:, None]
+    return float(np.average(chances, weights=weights)) if weights.any() else 0
+
+
+def beats_chance(
+    p: Floats, classes: Classes, labels: Classes, n_classes: int, n_alike: float
+) -> bool:
+    """Whether the labels get clearly more of the vote than shuffled labels would.
+
+    The statistic is the sum over rows of p[y]. Its mean and variance over all shuffles
+    are those of Hoeffding (1951), with p centred by row and by class. ``n_alike``
+    rows are worth one independent row, and the variance is so many times larger.
+    """
+    n = len(labels)
+    shares = np.bincount(labels, minlength=n_classes) / n
+    class_means = np.bincount(classes.ravel(), p.ravel(), n_classes) / n
+    grand_mean = shares @ class_means
+    gain = p.sum(where=classes == labels) - n * grand_mean
+    row_means = np.einsum("cr,cr->r", p, shares[classes]) - grand_mean
+    squares = np.sum(shares[classes] * p * (p - 2 * class_means[classes]))
+    variance = squares + n * shares @ class_means**2 - row_means @ row_means
+    # No vote can score more than the root of n times (classes - 1) standard errors.
+    needed = min(_CLEARLY, 0.75 * np.sqrt(n / n_alike * (n_classes - 1)))
+    return bool(gain > max(needed, 2.5) * np.sqrt(max(variance * n_alike, 1e-12)))
