@@ -1,7 +1,7 @@
 """The result of an audit, and its presentation."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
 from os import PathLike
@@ -19,6 +19,10 @@ from gabriq._prepare.frames import Table
 from gabriq._text.names import shortened
 
 from .checks import Finding
+from .doubt import SUSPECT
+from .review import Remaining, Review
+from .review.answers import by_position
+from .review.verdict import revised
 
 _DENSE_CLASSES = 2000
 _SHOWN = 10
@@ -45,6 +49,7 @@ class Audit:
           of up to five close rows with another label.
         - ``conflict``: whether a row that matches in every column used has another
           label.
+        - ``reviewed``: whether the row was answered; only after `review`.
     columns : DataFrame
         Indexed by input column, but for the labels: its ``kind``, whether it is
         ``used``, the ``reason``, its share of the columns' ``importance`` to the vote,
@@ -83,6 +88,7 @@ class Audit:
     _weights: "csr_array[np.float32]"
     """The neighbour graph's W, on the distinct points."""
     _point_of_row: NDArray[np.uint32]
+    _review: Review
 
     @property
     def verdict(self) -> str:
@@ -98,11 +104,93 @@ class Audit:
         suspects = self.rows[self.rows["suspect"]]
         return suspects.sort_values("doubt", ascending=False, kind="stable")
 
+    def queue(self, n: int = 10) -> pd.DataFrame:
+        """The ``n`` unreviewed rows most worth a look, as a slice of `rows`.
+
+        Most are the rows of highest doubt. A few are drawn at random, and `remaining`
+        rests on those. Rows without a label come last.
+        """
+        return self.rows.iloc[self._queue_positions(n)]
+
+    def _queue_positions(self, n: int, skipped: Iterable[int] = ()) -> NDArray[np.intp]:
+        if not isinstance(n, int | np.integer) or n < 0:
+            raise ValueError(f"n must be a number of rows, such as 10, got {n!r}")
+        return self._review.queue(int(n), skipped)
+
+    def review(self, answers: "Mapping[Any, Any] | pd.Series") -> "Audit":
+        """Return a new audit that has learnt from the true labels of some rows.
+
+        Answers add up over calls, and a row's last one counts. Their order and their
+        batches do not matter.
+
+        Parameters
+        ----------
+        answers : dict or Series
+            The right label for each index value. A row's own label confirms it. A
+            class that is not yet in the data is allowed.
+
+        Returns
+        -------
+        Audit
+            With new ``doubt`` and ``suspect`` for every row. A reviewed row keeps its
+            ``label`` and is no suspect; its doubt is 1 if it was changed, and else 0.
+            A suspect whose label won the vote is ``suggested`` the runner-up.
+
+        Examples
+        --------
+        >>> from gabriq import audit
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True)
+        >>> y[10] = 2
+        >>> audit(X, y).review({10: 0}).corrected[9:12].tolist()
+        [0, 0, 0]
+        """
+        return self._review_positions(by_position(answers, self.rows.index))
+
+    def _review_positions(self, answers: Mapping[int, Any]) -> "Audit":
+        if not answers:
+            return replace(self)
+        review = self._review.with_answers(answers)
+        basis = review.basis
+        is_suspect = (review.doubt > SUSPECT) & ~review.is_answered
+        needs_rival = is_suspect & (basis.suggested == basis.codes)
+        suggested = np.where(needs_rival, basis.rivals, basis.suggested)
+        rows = self.rows.assign(
+            doubt=review.doubt,
+            suspect=is_suspect,
+            suggested=basis.classes.array.take(suggested),
+            reviewed=review.is_answered,
+        )
+        n_flags = np.bincount(basis.codes[is_suspect], minlength=len(basis.classes))
+        labels = revised(self._findings["labels"], review, is_suspect)
+        return replace(
+            self,
+            rows=rows,
+            classes=self.classes.assign(flag_rate=n_flags / self.classes["size"]),
+            _findings={**self._findings, "labels": labels},
+            _review=review,
+        )
+
+    @property
+    def corrected(self) -> pd.Series:
+        """The labels as they were given, with the reviewed answers put in."""
+        return self._review.corrected()
+
+    @property
+    def remaining(self) -> Remaining:
+        """The wrong labels among the unreviewed rows: ``estimate``, ``low``, ``high``.
+
+        The 90% interval rests on the rows that `queue` draws at random. Until some of
+        those are answered, it runs from none of the rows to all of them.
+        """
+        return self._review.remaining
+
     def _shown_rows(self, n_without_suspects: int) -> pd.DataFrame:
         """The suspects or, if there are none, the rows that come closest."""
         if self.rows["suspect"].any():
             return self.suspects
-        return self.rows.dropna(subset="doubt").nlargest(n_without_suspects, "doubt")
+        unreviewed = self.rows[~self._review.is_answered]
+        return unreviewed.dropna(subset="doubt").nlargest(n_without_suspects, "doubt")
 
     @cached_property
     def overlap(self) -> pd.DataFrame:
@@ -144,11 +232,10 @@ class Audit:
         title = "Worst suspects" if rows["suspect"].any() else "Rows of highest doubt"
         shown = ["label", "doubt", "suggested", "neighbors"]
         shown = shown if any(rows["neighbors"]) else shown[:-1]
+        heading = "Weakest classes" if len(classes) > _SHOWN else "Classes"
+        tables = {heading: classes, title: rows[shown]}
         return {
-            "Weakest classes" if len(classes) > _SHOWN else "Classes": classes.head(
-                _SHOWN
-            ),
-            title: rows[shown].head(_SHOWN),
+            name: table.head(_SHOWN) for name, table in tables.items() if len(table)
         }
 
     def __repr__(self) -> str:

@@ -20,6 +20,7 @@ from .checks.subjects import with_odd_ones_out
 from .election import Question, hold_vote
 from .poll import Codes
 from .result import Audit
+from .review import Basis, Review, labels_as_given
 from .voters.given import check_pred_probs
 
 
@@ -87,11 +88,16 @@ def audit(
         X, y, ignore=ignore, kinds=kinds, groups=groups, embed=embed, n_threads=threads
     )
     with quiet_blas(dataset.points.size):
-        return _audit(dataset, pred_probs, neighbors, threads)
+        given = labels_as_given(X, y, dataset.index)
+        return _audit(dataset, given, pred_probs, neighbors, threads)
 
 
 def _audit(
-    dataset: Dataset, pred_probs: Any, neighbors: Neighbors, threads: int
+    dataset: Dataset,
+    given: pd.Series,
+    pred_probs: Any,
+    neighbors: Neighbors,
+    threads: int,
 ) -> Audit:
     assert dataset.labels is not None
     codes, values = dataset.labels
@@ -120,6 +126,20 @@ def _audit(
         rows |= finding.rows
     columns = column_table(dataset.features.columns)
     columns.insert(3, "importance", outcome.importances)
+    basis = Basis(
+        given=given,
+        classes=names,
+        codes=codes,
+        doubt=outcome.doubt,
+        suggested=outcome.suggested,
+        is_spared=np.isin(codes, np.flatnonzero(outcome.is_spared))
+        | dataset.features.is_blank,
+        probabilities=outcome.probabilities,
+        points=dataset.points,
+        weights=outcome.graph.weights(),
+        point_of_row=outcome.graph.point_of_row[outcome.graph_rows],
+        order=dataset.order,
+    )
     return Audit(
         rows=pd.DataFrame(rows, index=dataset.index, copy=False),
         columns=columns,
@@ -136,8 +156,9 @@ def _audit(
         _table=dataset.table,
         _probabilities=outcome.probabilities,
         _overlap=overlap,
-        _weights=outcome.graph.weights(),
-        _point_of_row=outcome.graph.point_of_row[outcome.graph_rows],
+        _weights=basis.weights,
+        _point_of_row=basis.point_of_row,
+        _review=Review(basis),
     )
 
 
