@@ -134,7 +134,9 @@ def with_answers(given: pd.Series, rows: NDArray[np.intp], labels: list[Any]) ->
             return result
     values = given.to_numpy(object, copy=True)
     values[rows] = np.fromiter(labels, object, len(labels))
-    return _narrowed(values).set_axis(given.index).rename(given.name)
+    result = _narrowed(values).set_axis(given.index)
+    result.name = given.name
+    return result
 
 
 def _narrowed(values: NDArray[np.object_]) -> pd.Series:
