@@ -2,8 +2,9 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+use sysinfo::System;
 
+use super::cgroup;
 use crate::{Error, Result};
 
 /// Below this many bytes, asking the system costs more than it can save.
@@ -66,24 +67,12 @@ fn can_reserve(bytes: u64) -> bool {
     reserved
 }
 
-/// The memory that the machine and this process's container can still give.
+/// The memory that the machine and this process's containers can still give.
 fn free_bytes() -> u64 {
-    let (Ok(mut system), Ok(pid)) = (System::new(), sysinfo::get_current_pid()) else {
-        return u64::MAX;
-    };
-    system.refresh_memory();
-    let only_this = ProcessesToUpdate::Some(&[pid]);
-    system.refresh_processes_specifics(
-        only_this,
-        false,
-        ProcessRefreshKind::nothing().without_tasks(),
-    );
-    let container = system
-        .process(pid)
-        .and_then(|process| process.cgroup_limits());
-    // A container's page cache can be reclaimed, so only its resident set counts as used.
-    let allowance = container.map_or(u64::MAX, |limits| {
-        limits.total_memory.saturating_sub(limits.rss)
+    let on_machine = System::new().map_or(u64::MAX, |mut system| {
+        system.refresh_memory();
+        system.available_memory()
     });
-    system.available_memory().min(allowance)
+    let membership = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    on_machine.min(cgroup::free_bytes("/sys/fs/cgroup".as_ref(), &membership))
 }
