@@ -1,6 +1,7 @@
 """The threads of one call to the core."""
 
 import os
+import sys
 from functools import cache
 
 from gabriq import _core
@@ -10,6 +11,7 @@ from .progress import Watcher
 
 # A thread takes longer to start than to handle fewer rows than this.
 _ROWS_PER_THREAD = 128
+_MOST_THREADS_PER_CORE = 4
 
 
 @cache
@@ -27,7 +29,20 @@ def n_threads(n_jobs: int | None) -> int:
             f"n_jobs must be a number of threads, or -1 for all cores, got {n_jobs!r}"
         )
     cores = _n_cores(os.getpid())
-    return max(1, cores + 1 + n_jobs) if n_jobs < 0 else min(n_jobs, 4 * cores)
+    if n_jobs > 0:
+        return min(n_jobs, _MOST_THREADS_PER_CORE * cores)
+    return max(1, min(cores, _share_of_worker() or cores) + 1 + n_jobs)
+
+
+def _share_of_worker() -> int | None:
+    """Inside a worker of joblib, the threads that it allows each native library."""
+    cap = os.environ.get("OMP_NUM_THREADS", "")
+    if not cap.isdecimal() or "joblib" not in sys.modules:
+        return None
+    from joblib.parallel import get_active_backend
+
+    backend, _ = get_active_backend()
+    return int(cap) if backend.nesting_level else None
 
 
 def runner(
