@@ -56,6 +56,21 @@ def _ties(rng: np.random.Generator) -> Iterator[Case]:
     yield "one_hot_3x4", np.eye(4)[levels].reshape(50, 12)
 
 
+def _mixed_scales(rng: np.random.Generator) -> Iterator[Case]:
+    """Clumps that single precision cannot resolve from any one centre."""
+    for code in (-999999.0, 3e38):
+        X = rng.normal(size=(90, 5))
+        X[:30, 0] = code
+        yield f"missing_value_code_{code:g}", X
+    X = rng.normal(size=(90, 9))
+    X[:40] = X[0] + 1e-13 * X[:40]
+    yield "near_copies", X
+    # The short lists of the small clump reach across to the other.
+    X = rng.random((75, 4)) * np.where(np.arange(75) < 15, 1e-3, 1e-7)[:, None]
+    X[15:, 0] = 2e38
+    yield "small_clump_out_of_range", X
+
+
 def _rounded_ties(rng: np.random.Generator) -> Iterator[Case]:
     """Ties on paper that rounding may decide either way."""
     yield "decimal_grid_2d", _grid(10, 2) / 10
@@ -128,5 +143,5 @@ def _magnitudes(rng: np.random.Generator) -> Iterator[Case]:
 def cases(seed: int = 0) -> Iterator[Case]:
     """Yield ``(name, X)`` for every hard input; each has at most 150 rows."""
     groups = (_controls, _ties, _rounded_ties, _duplicates, _shapes, _magnitudes)
-    for index, group in enumerate(groups):
+    for index, group in enumerate((*groups, _mixed_scales)):
         yield from group(np.random.default_rng([seed, index]))

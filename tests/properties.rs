@@ -53,6 +53,17 @@ proptest! {
     }
 
     #[test]
+    fn every_search_agrees_on_mixed_scales(
+        dimension in prop_oneof![1..6usize, 6..40usize],
+        recipes in prop::collection::vec(any::<[u8; 4]>(), 1..6),
+        seed: u64,
+        options in options(),
+    ) {
+        let values = common::scales::rows(dimension, &recipes, seed);
+        common::scales::assert_searches_agree(&values, dimension, &options);
+    }
+
+    #[test]
     fn scores_ignore_row_order_and_threads(rows in lattice(), n_threads in 1..5usize) {
         let labels: Vec<u32> = (0..rows.len() as u32).map(|row| row % 3 * 1_000_000).collect();
         let (reversed_rows, reversed_labels): (Vec<_>, Vec<u32>) = rows.iter().cloned().zip(&labels).rev().unzip();

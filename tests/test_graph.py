@@ -255,3 +255,14 @@ def test_columns_of_few_values_get_the_graph_of_a_full_search(n_values, force):
     assert (found.nnz == 400 * 399) == (n_values == 2)
     force(search="tiles")
     assert_array_equal(found.toarray(), gabriel_graph(X).toarray())
+
+
+@pytest.mark.parametrize("max_neighbors", [None, 5])
+def test_huge_precomputed_entries_leave_the_other_edges_alone(max_neighbors):
+    X = np.random.default_rng(0).normal(size=(120, 6))
+    distances = cdist(X, X)
+    distances[:80, 80:] = distances[80:, :80] = 1e100
+    graph = gabriel_graph(distances, metric="precomputed", max_neighbors=max_neighbors)
+    for part in slice(80), slice(80, None):
+        expected = gabriel_graph(X[part], max_neighbors=max_neighbors)
+        assert edges_of(graph[part, part]) == edges_of(expected)

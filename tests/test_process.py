@@ -9,9 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 
 from gabriq import _core, gabriel_graph
+from gabriq._graph.threads import n_threads
 from gabriq._inputs.options import graph_options
 
 posix_only = pytest.mark.skipif(
@@ -66,6 +67,13 @@ def test_concurrent_calls_agree(backend):
     X = np.random.default_rng(0).random((5000, 3))
     graphs = Parallel(2, backend=backend)(delayed(gabriel_graph)(X) for _ in range(4))
     assert [(graph != gabriel_graph(X)).nnz for graph in graphs] == [0] * 4
+
+
+def test_all_cores_means_a_workers_share_of_them(monkeypatch):
+    with parallel_config("loky", inner_max_num_threads=1):
+        assert Parallel(2)(delayed(n_threads)(n) for n in (-1, 3)) == [1, 3]
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert n_threads(-1) == _core.n_cores()
 
 
 def test_python_runs_while_the_core_works():
@@ -198,3 +206,36 @@ def test_silhouette_needs_no_distance_matrix():
 @linux_only
 def test_the_measure_of_memory_sees_a_copy():
     assert peak_bytes("X = np.ones(10**7)", "X.copy()") == pytest.approx(8e7, rel=0.1)
+
+
+@pytest.mark.slow
+@linux_only
+@pytest.mark.parametrize(
+    ("n_columns", "change"),
+    [
+        (17, "X[::3, 0] = -999999"),
+        (64, "X[::3, 0] = np.finfo('f4').max"),
+        (64, "X[::3] = X[0] + 1e-7 * X[::3]"),
+        (200, "X[::3] = X[0] + 1e-14 * X[::3]"),
+        (40, "X[::3] = 1e6 + X[::3]; X[::6] = X[3] + 1e-6 * X[1::6]"),
+    ],
+)
+def test_mixed_scales_cost_linear_memory(n_columns, change):
+    # Lists that held a third of the rows for each of them would take over 500 MB.
+    setup = f"X = rng.normal(size=(24_000, {n_columns})); {change}"
+    call = "gabriq.quality_score(X, np.arange(len(X)) % 2, n_jobs=2)"
+    assert peak_bytes(setup, call) < 100e6
+
+
+@pytest.mark.slow
+@linux_only
+@pytest.mark.parametrize("n_rows", [6000, 12_000])
+def test_lists_of_ties_keep_to_the_working_memory(n_rows):
+    # To the other rows, the third at the centre are the nearest and all but tied.
+    setup = (
+        f"X = rng.normal(size=({n_rows}, 64)); X[::3] *= 1e-6; import functools; "
+        "from gabriq import _core; _core.Runner = "
+        "functools.partial(_core.Runner, search='tiles', working_memory=1 << 20)"
+    )
+    call = "gabriq.quality_score(X, np.arange(len(X)) % 2, n_jobs=2)"
+    assert peak_bytes(setup, call) < 5000 * n_rows

@@ -1,6 +1,7 @@
 //! Every search against the exact definition, on small integers.
 #![no_main]
 
+#[allow(dead_code)]
 #[path = "../../tests/common/mod.rs"]
 mod common;
 

@@ -1,6 +1,6 @@
 //! Sets of near copies, by single linkage.
 //!
-//! The minimum spanning tree lies within the Gabriel graph (Matula and Sokal 1980), so the graph's
+//! The minimum spanning tree lies within the Gabriel graph, so the graph's
 //! edges give the components of single linkage. Prim's algorithm, started anywhere in a clump,
 //! takes in the whole clump before it leaves. It is therefore run from each point, for as long as
 //! one of that point's edges could still be the way out. Most points stop at their first edge.

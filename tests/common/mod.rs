@@ -1,5 +1,7 @@
 //! A slow, exact definition on small integers, shared by the property tests and the fuzzer.
 
+pub mod scales;
+
 use gabriq::{Execution, GraphOptions, Matrix, Search, SimdLevel, gabriel_graph};
 
 fn squared(a: &[i64], b: &[i64]) -> i128 {

@@ -9,7 +9,7 @@ use fearless_simd::{f64x8, prelude::*};
 
 use super::shortlist::Shortlist;
 use super::{Bounded, Nearest};
-use crate::rule::{TIE, UNDERFLOW};
+use crate::rule::{FARTHEST_BLOCKER, TIE, UNDERFLOW};
 use crate::simd::kernel::{Lanes, bits, differences, low_bits, squared_distance, transpose};
 use crate::simd::sorting::{presort, sort_by_length};
 use crate::space::Space;
@@ -24,6 +24,17 @@ const TOGETHER: usize = 4;
 /// Ties can put all points in one list, as at the centre of a circle. Beyond this length, a
 /// search of each pair's own ball is quicker than trying the whole list on it.
 const LONG_LIST: usize = 512;
+
+/// The squared distance that takes in all ties of the `last` point wanted, and their blockers.
+pub(super) fn list_reach(last: f64, space: &Space) -> f64 {
+    last * TIED_AT_CUT * FARTHEST_BLOCKER * (1.0 + rounding(space)) + UNDERFLOW
+}
+
+/// Covers the relative error of four squared distances, each of `dimension + 2` roundings.
+#[inline(always)]
+fn rounding(space: &Space) -> f64 {
+    4.0 * (space.dimension() + 2) as f64 * f64::EPSILON
+}
 
 #[derive(Default)]
 pub(super) struct EdgesInList {
@@ -54,6 +65,14 @@ impl EdgesInList {
         } else {
             self.list
                 .extend(others.map(|other| (space.squared(point, other as usize), other)));
+        }
+        if self.list.len() > LONG_LIST.max(2 * k) {
+            // Estimates that cannot tell a distant clump's points apart list them all.
+            let (_, &mut (last, _), _) = self
+                .list
+                .select_nth_unstable_by_key(k, |entry| entry.0.to_bits());
+            let reach = list_reach(last, space);
+            self.list.retain(|&(squared, _)| squared <= reach);
         }
         sort_by_length(&mut self.list);
         // A query may be a copy of a point, which does not count towards `k`.
@@ -123,8 +142,7 @@ impl EdgesInList {
         let (space, rule) = (search.space, search.rule);
         let candidates: [_; LANES] =
             std::array::from_fn(|lane| self.list[(places.start + lane).min(places.end - 1)]);
-        // Each squared distance is off by at most `dimension + 2` roundings.
-        let tolerance = 10.0 * TIE + 4.0 * (space.dimension() + 2) as f64 * f64::EPSILON;
+        let tolerance = 10.0 * TIE + rounding(space);
         let lengths = f64x8::load_array(simd, candidates.map(|(squared, _)| squared));
         let (low, high) = (
             lengths * (1.0 - tolerance) - UNDERFLOW,

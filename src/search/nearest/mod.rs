@@ -3,6 +3,7 @@
 mod bounded;
 mod edges_in_list;
 pub(super) mod given;
+pub(super) mod scan;
 pub(super) mod shortlist;
 
 use crate::Execution;

@@ -9,12 +9,32 @@ pub(in crate::search) struct Shortlist {
     entries: Vec<u64>,
     wanted: usize,
     capacity: usize,
+    /// Whether it outgrew its room, and must be made again when it is needed.
+    is_dropped: bool,
 }
 
 impl Shortlist {
     pub fn reset(&mut self, wanted: usize) {
         self.entries.clear();
         (self.wanted, self.capacity) = (wanted, wanted + wanted / 2);
+        self.is_dropped = false;
+    }
+
+    /// Frees the list if it holds more than `most` points.
+    pub fn drop_beyond(&mut self, most: usize) {
+        if self.entries.len() > most {
+            (self.entries, self.is_dropped) = (Vec::new(), true);
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_dropped(&self) -> bool {
+        self.is_dropped
+    }
+
+    /// Returns the room that earlier offers took, if it is for far more than `most` points.
+    pub fn shrink_to(&mut self, most: usize) {
+        self.entries.shrink_to(2 * most);
     }
 
     #[inline(always)]

@@ -1,41 +1,25 @@
-//! Squared distances in single precision, with a bound on their error.
-//!
-//! An estimate of `D[a,b]` is off by at most `rho * D[a,b] + e[a] + e[b]`, where
-//! `e[a] = gamma * |a|²` for the centred point `a`. A witness `k` near the ball of `(i, j)` has
-//! `e[k] <= 2 e[i] + 2 gamma D[i,k]`, and likewise for `j`. So one tolerance for the pair,
-//! `3 (rho + 2 gamma) D[i,j] + 8 e[i] + 8 e[j]`, covers all three distances of any such witness,
-//! and the test of whether it is within reach of an end.
+//! Squared distances in single precision. `precision` bounds their error.
 
 use std::ops::Range;
 
-use fearless_simd::{f32x16, prelude::*};
+use fearless_simd::{f32x16, mask32x16, prelude::*};
 use rayon::prelude::*;
 
+use super::doubles::Doubles;
+use super::precision::{Arithmetic, LARGEST_EXPONENT, Precision, SATURATED};
 use super::{BLOCK, PANEL};
 use crate::search::nearest::shortlist::Shortlist;
 use crate::simd::kernel::{Lanes, differences, products, squared_distance, transpose};
-use crate::space::matrix::scale_to;
 use crate::space::{Points, Space};
 
-/// The largest relative error of one rounding.
-const ROUNDING: f32 = f32::EPSILON / 2.0;
-
-/// Distances are scaled to below this power of two, so that sums of their squares are finite.
-const LARGEST_EXPONENT: i32 = 60;
-
-/// Absorbs underflow.
-const FLOOR: f32 = 1e-30;
-
-/// Dot products take half the operations of differences, but their error grows with the distance
-/// from the centre. They serve while it is below this share of most short distances.
-const TOLERABLE: f64 = 0.002;
+/// Ties are recognised while coordinates have no more bits than this, which leaves their squares
+/// above the error of plain and of checked estimates.
+const COUNT_BITS: [i32; 2] = [16, 40];
 
 pub(super) struct Estimates<'a> {
-    space: &'a Space<'a>,
+    pub space: &'a Space<'a>,
     centre: Vec<f64>,
-    /// Takes the space's distances to those of the estimates.
-    pub scale: f64,
-    by_products: bool,
+    pub precision: Precision,
     /// Each point's squared distance from the centre, padded to whole panels.
     squared_norms: Vec<f32>,
     /// The share of a squared length in its tolerance.
@@ -50,66 +34,42 @@ pub(super) struct Packed {
     first: usize,
     rows: Vec<f32>,
     blocks: Vec<Lanes<[f32; BLOCK]>>,
+    /// Empty unless the arithmetic is checked.
+    pub doubles: Doubles,
 }
 
 impl<'a> Estimates<'a> {
     pub fn new(space: &'a Space<'a>) -> Self {
-        let padded = space.queries().end.next_multiple_of(PANEL);
-        let points = match space {
-            Space::Coordinates(points) => points,
-            Space::Precomputed(matrix) => {
-                return Self {
-                    space,
-                    centre: Vec::new(),
-                    scale: scale_to(matrix.largest, LARGEST_EXPONENT),
-                    by_products: false,
-                    squared_norms: Vec::new(),
-                    relative: 32.0 * ROUNDING,
-                    slack: vec![FLOOR; padded],
-                };
+        let (centre, mut norms, precision) = match space {
+            Space::Precomputed(matrix) => (Vec::new(), Vec::new(), Precision::of_matrix(matrix)),
+            Space::Coordinates(points) => {
+                let (centre, all) = (centre(points), (0..points.queries.end).into_par_iter());
+                let norms: Vec<f64> = all
+                    .map_init(Vec::new, |buffer, point| {
+                        squared_distance(points.row(point, buffer), &centre)
+                    })
+                    .collect();
+                let precision = Precision::of_points(space, &norms);
+                (centre, norms, precision)
             }
         };
-        let (centre, all) = (centre(points), (0..points.queries.end).into_par_iter());
-        let mut norms: Vec<f64> = all
-            .map_init(Vec::new, |buffer, point| {
-                squared_distance(points.row(point, buffer), &centre)
-            })
-            .collect();
-        norms.resize(padded, 0.0);
-        let scale = scale_to(
-            norms.iter().copied().fold(0.0, f64::max).sqrt(),
-            LARGEST_EXPONENT - 1,
-        );
-        let squared_norms: Vec<f32> = norms
-            .iter()
-            .map(|norm| (norm * scale * scale) as f32)
-            .collect();
-
-        let summation = (points.dimension + 12) as f32 * ROUNDING;
-        let sample = (1..points.len()).step_by((points.len() / 64) | 1);
-        let is_blurred = |&point: &usize| {
-            16.0 * f64::from(summation) * norms[point] > TOLERABLE * space.squared(point, point - 1)
+        norms.resize(space.queries().end.next_multiple_of(PANEL), 0.0);
+        let scaled = |norm: &f64| match (norm * precision.scale * precision.scale) as f32 {
+            // Its products could overflow, and NaN fails their check.
+            norm if norm > SATURATED / 16.0 => f32::NAN,
+            norm => norm,
         };
-        let by_products = 8 * sample.clone().filter(is_blurred).count() <= sample.len();
-        // Differences suffer only the rounding of the inputs, `2 u (|a| + |b|) sqrt(D)`, which
-        // is below `64 u D + u (|a|² + |b|²) / 32`.
-        let (rho, gamma) = if by_products {
-            (8.0 * ROUNDING, summation)
-        } else {
-            (summation + 64.0 * ROUNDING, ROUNDING / 16.0)
-        };
-        let slack = squared_norms
-            .iter()
-            .map(|norm| 8.0 * gamma * norm + FLOOR)
-            .collect();
+        let squared_norms: Vec<f32> = norms.iter().map(scaled).collect();
         Self {
             space,
             centre,
-            scale,
-            by_products,
+            precision,
+            relative: precision.relative(),
+            slack: squared_norms
+                .iter()
+                .map(|&norm| precision.slack(norm))
+                .collect(),
             squared_norms,
-            relative: 3.0 * (rho + 2.0 * gamma),
-            slack,
         }
     }
 
@@ -136,7 +96,7 @@ impl<'a> Estimates<'a> {
             }
             let squared =
                 (first..n.min(first + BLOCK)).map(|point| self.space.squared(first, point));
-            (squared.fold(0.0, f64::max).sqrt() * self.scale) as f32
+            (squared.fold(0.0, f64::max).sqrt() * self.precision.scale) as f32
         };
         (0..n).into_par_iter().step_by(BLOCK).map(spread).collect()
     }
@@ -156,14 +116,19 @@ impl<'a> Estimates<'a> {
         for point in 0..points.queries.end {
             let row = points.row(point, &mut buffer).iter();
             step = row.fold(step, |step, &value| {
-                step.min(lowest_bit(value) * self.scale)
+                step.min(lowest_bit(value) * self.precision.scale)
             });
             // No tolerance would be this small, so the first rows of most data end the scan.
-            if step < libm::ldexp(1.0, LARGEST_EXPONENT - 16) {
+            if step
+                < libm::ldexp(
+                    1.0,
+                    LARGEST_EXPONENT - COUNT_BITS[usize::from(self.precision.is_checked())],
+                )
+            {
                 return 0.0;
             }
         }
-        (2.0 * step * step) as f32
+        ((2.0 * step * step) as f32).min(SATURATED)
     }
 
     /// Every point and query, in both layouts.
@@ -181,6 +146,8 @@ impl<'a> Estimates<'a> {
                 .zip(packed.rows.par_chunks(BLOCK * d));
             blocks.for_each(|(block, rows)| transpose(rows.chunks(d), block));
         }
+        self.pack_doubles(0..self.slack.len(), &mut packed);
+        packed.doubles.pack_columns();
         packed
     }
 
@@ -193,11 +160,20 @@ impl<'a> Estimates<'a> {
             0.0,
         );
         self.round(points.start, &mut packed.rows);
+        self.pack_doubles(points, packed);
+    }
+
+    #[inline(always)]
+    fn pack_doubles(&self, range: Range<usize>, packed: &mut Packed) {
+        if let (true, Space::Coordinates(points)) = (self.precision.is_checked(), self.space) {
+            packed.doubles.pack_rows(points, range);
+        }
     }
 
     /// Whole blocks of points, in both layouts.
     pub fn pack_blocks(&self, points: Range<usize>, packed: &mut Packed) {
         self.pack_rows(points, packed);
+        packed.doubles.pack_columns();
         packed
             .blocks
             .resize(packed.rows.len() / BLOCK, Lanes([0.0; BLOCK]));
@@ -223,7 +199,7 @@ impl<'a> Estimates<'a> {
                 .zip(points.row(point, &mut buffer))
                 .zip(&self.centre)
             {
-                *rounded = ((value - centre) * self.scale) as f32;
+                *rounded = ((value - centre) * self.precision.scale) as f32;
             }
         }
     }
@@ -231,6 +207,34 @@ impl<'a> Estimates<'a> {
     /// The estimates from each of `points` to the points of `block`. Padding gives any value.
     #[inline(always)]
     pub fn tile<S: Simd, const R: usize>(
+        &self,
+        simd: S,
+        (near, points): (&Packed, [usize; R]),
+        (far, block): (&Packed, usize),
+    ) -> [f32x16<S>; R] {
+        let mut tile = self.unchecked_tile(simd, (near, points), (far, block));
+        let Arithmetic::Checked { cancelled } = self.precision.arithmetic else {
+            return tile;
+        };
+        let norms = f32x16::from_slice(simd, &self.squared_norms[block * BLOCK..][..BLOCK]);
+        let mut is_sound = mask32x16::splat(simd, true);
+        for (value, point) in tile.iter().zip(points) {
+            is_sound &= value.simd_ge((norms + self.squared_norms[point]) * cancelled);
+        }
+        if !is_sound.all_true() {
+            let (far, mut precise) = ((&far.doubles, block), [[0.0; BLOCK]; R]);
+            near.doubles
+                .tile(simd, &points, far, self.precision.scale, &mut precise);
+            for (value, precise) in tile.iter_mut().zip(precise) {
+                *value = f32x16::load_array(simd, precise);
+            }
+        }
+        tile
+    }
+
+    /// [`Estimates::tile`] for a caller who knows that the arithmetic is not checked.
+    #[inline(always)]
+    pub fn unchecked_tile<S: Simd, const R: usize>(
         &self,
         simd: S,
         (near, points): (&Packed, [usize; R]),
@@ -249,7 +253,7 @@ impl<'a> Estimates<'a> {
             *row = &near.rows[(point - near.first) * d..][..d];
         }
         let columns = &far.blocks[(block - far.first / BLOCK) * d..][..d];
-        if !self.by_products {
+        if matches!(self.precision.arithmetic, Arithmetic::Differences) {
             return differences(simd, rows, columns);
         }
         let norms = f32x16::from_slice(simd, &self.squared_norms[block * BLOCK..][..BLOCK]);
@@ -268,8 +272,9 @@ impl<'a> Estimates<'a> {
         let last = self.space.len() - 1;
         std::array::from_fn(|lane| {
             let other = (block * BLOCK + lane).min(last);
-            let distance = self.space.scaled_distance(point.min(last), other) * self.scale;
-            (distance * distance) as f32
+            let distance =
+                self.space.scaled_distance(point.min(last), other) * self.precision.scale;
+            ((distance * distance) as f32).min(SATURATED)
         })
     }
 }

@@ -43,7 +43,7 @@ impl Finisher {
 
     /// Clears the bit of each candidate that a witness within reach of its column blocks.
     #[inline(always)]
-    pub fn finish<S: Simd>(
+    pub fn finish<S: Simd, const PLAIN: bool>(
         &mut self,
         simd: S,
         sweep: &Sweep,
@@ -82,7 +82,7 @@ impl Finisher {
                     let points = std::array::from_fn(|at| {
                         candidates[group[at.min(group.len() - 1)] as usize].point as usize
                     });
-                    let tile = sweep.tiles.tile::<S, TOGETHER>(simd, points, block);
+                    let tile = sweep.tiles.tile::<S, TOGETHER, PLAIN>(simd, points, block);
                     for (&at, far_arms) in group.iter().zip(tile) {
                         let candidate = &mut candidates[at as usize];
                         let blocked =

@@ -8,12 +8,14 @@
 //! list of nearest witnesses strikes out 32 candidates at a time (`strike`), and the pairs
 //! too long for a list to settle are tried against whole blocks of points (`finish`).
 
+mod doubles;
 mod estimates;
 mod finish;
 mod lists;
 mod mutual;
 mod nearest;
 mod panel;
+mod precision;
 mod strike;
 mod witnesses;
 
@@ -81,16 +83,20 @@ impl<'a> Tiles<'a> {
         }
     }
 
-    /// The estimates from each of `points` to the points of `block`.
+    /// The estimates from each of `points` to the points of `block`. `PLAIN` ones need no check.
     #[inline(always)]
-    fn tile<S: Simd, const R: usize>(
+    fn tile<S: Simd, const R: usize, const PLAIN: bool>(
         &self,
         simd: S,
         points: [usize; R],
         block: usize,
     ) -> [f32x16<S>; R] {
-        self.estimates
-            .tile(simd, (&self.packed, points), (&self.packed, block))
+        let (near, far) = ((&self.packed, points), (&self.packed, block));
+        if PLAIN {
+            self.estimates.unchecked_tile(simd, near, far)
+        } else {
+            self.estimates.tile(simd, near, far)
+        }
     }
 
     /// The rough cost of a point, fitted to the crossovers in `benches/graph.rs`.
@@ -132,6 +138,9 @@ impl<'a> Tiles<'a> {
         let (n, queries) = (self.space.len(), self.space.queries());
         // Lists take a pass over all pairs of points, which a few queries do not repay.
         let repaid = queries.len() * (typical_degree + 100) > 2 * n;
+        let n_listed = if repaid { n } else { 0 };
+        self.execution
+            .begin(n_listed.div_ceil(PANEL) + queries.len().div_ceil(PANEL));
         let sweep = self.sweep(
             rule,
             if repaid {
@@ -140,7 +149,6 @@ impl<'a> Tiles<'a> {
                 0
             },
         )?;
-        self.execution.begin(queries.len().div_ceil(PANEL));
         let firsts = queries.step_by(PANEL).par_bridge();
         firsts.try_for_each_init(Scratch::default, |scratch, first| {
             let mut words = vec![Word::MAX; n];
@@ -157,13 +165,14 @@ impl<'a> Tiles<'a> {
     /// Sends every edge to `sink`.
     pub fn edges(&self, rule: &Rule, typical_degree: usize, sink: Sink) -> Result<()> {
         let (n, half_memory) = (self.space.len(), self.execution.working_memory / 2);
-        let sweep = self.sweep(rule, self.list_length(typical_degree))?;
 
         // Two slabs at a time hold a bit for each pair from each end.
         let n_panels = n.div_ceil(PANEL);
         let n_slabs = n_panels.div_ceil(((4 * half_memory).isqrt() / PANEL).max(1));
         let slab = |index: usize| index * n_panels / n_slabs..(index + 1) * n_panels / n_slabs;
-        self.execution.begin(n_slabs * n_panels);
+        // The lists are in the same stage, so that its first seconds foretell the whole search.
+        self.execution.begin((1 + n_slabs) * n_panels);
+        let sweep = self.sweep(rule, self.list_length(typical_degree))?;
         for first in 0..n_slabs {
             for second in first..n_slabs {
                 sweep.between(slab(first), slab(second), sink)?;
@@ -182,13 +191,35 @@ impl Sweep<'_> {
         first: usize,
         first_row: usize,
         words: &mut [Word],
+        scratch: &mut Scratch,
+    ) -> Result<()> {
+        let Tiles {
+            space, estimates, ..
+        } = self.tiles;
+        if space.dimension() > 0 && !estimates.precision.is_checked() {
+            self.screen_with::<true>(first, first_row, words, scratch)
+        } else {
+            self.screen_with::<false>(first, first_row, words, scratch)
+        }
+    }
+
+    /// `PLAIN` estimates are neither checked nor saturated, which spares the hot loops both tests.
+    fn screen_with<const PLAIN: bool>(
+        &self,
+        first: usize,
+        first_row: usize,
+        words: &mut [Word],
         (panel, finisher): &mut Scratch,
     ) -> Result<()> {
         let execution = self.tiles.execution;
         panel.fill(self.tiles, first);
         finisher.clear();
-        vectorized!(execution, simd => self.strike(simd, panel, first_row, words, finisher))?;
-        vectorized!(execution, simd => finisher.finish(simd, self, panel, first_row, words))?;
+        vectorized!(execution, simd => {
+            self.strike::<_, PLAIN>(simd, panel, first_row, words, finisher)
+        })?;
+        vectorized!(execution, simd => {
+            finisher.finish::<_, PLAIN>(simd, self, panel, first_row, words)
+        })?;
         execution.progress.advance(1)
     }
 

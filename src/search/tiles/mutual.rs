@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::estimates::{Estimates, Packed};
 use super::lists::Lists;
+use super::precision::SATURATED;
 use super::{BLOCK, PANEL};
 use crate::runtime::execution::{locked, vectorized};
 use crate::search::nearest::shortlist::Shortlist;
@@ -27,6 +28,8 @@ pub(in crate::search) struct Mutual<'a> {
     estimates: Estimates<'a>,
     n_points: usize,
     group_size: usize,
+    /// The most points that a trimmed list may hold.
+    longest: usize,
     lists: Vec<Mutex<Vec<Shortlist>>>,
     /// For each point, the bits of the largest estimate that its list still takes.
     bounds: Vec<AtomicU32>,
@@ -48,8 +51,8 @@ impl<'a> Mutual<'a> {
         space: &'a Space<'a>,
         points: &Points,
         k: usize,
-        execution: &Execution,
-    ) -> Result<Lists> {
+        execution: &'a Execution,
+    ) -> Result<Lists<'a>> {
         let n = points.len();
         let group_size =
             (GROUP_BYTES / (4 * points.dimension)).clamp(2 * PANEL, 8 * PANEL) / PANEL * PANEL;
@@ -59,6 +62,7 @@ impl<'a> Mutual<'a> {
             estimates: Estimates::new(space),
             n_points: n,
             group_size,
+            longest: Lists::longest(n, k, execution),
             lists: (0..n.div_ceil(group_size))
                 .map(|_| Mutex::new(vec![empty.clone(); group_size]))
                 .collect(),
@@ -72,6 +76,7 @@ impl<'a> Mutual<'a> {
         Ok(Lists::new(
             groups.flatten().take(n).collect(),
             &search.estimates,
+            execution,
         ))
     }
 
@@ -100,8 +105,8 @@ impl<'a> Mutual<'a> {
                     }) {
                         let groups = [group, (group + offset) % n_groups];
                         let farthest = self.read_bounds(groups, scratch);
-                        let gap = balls[group].gap(&balls[groups[1]]) * self.estimates.scale;
-                        if gap * gap <= f64::from(farthest) {
+                        let gap = balls[group].gap(&balls[groups[1]]) * self.estimates.precision.scale;
+                        if (gap * gap).min(f64::from(SATURATED)) <= f64::from(farthest) {
                             vectorized!(execution, simd => self.compare_groups(simd, groups, scratch));
                         }
                         progress.advance(1)?;
@@ -194,11 +199,16 @@ impl<'a> Mutual<'a> {
                     && key <= self.bounds[point].load(Relaxed)
                 {
                     let list = &mut lists[point - group * self.group_size];
+                    if list.is_dropped() {
+                        continue;
+                    }
                     list.offer(key, other);
                     if list.is_full()
                         && let Some(bound) = self.estimates.trim(point, list)
                     {
-                        self.bounds[point].store(bound, Relaxed);
+                        list.drop_beyond(self.longest);
+                        self.bounds[point]
+                            .store(if list.is_dropped() { 0 } else { bound }, Relaxed);
                     }
                 }
             }

@@ -97,7 +97,7 @@ impl Panel {
             let group: [usize; 4] = std::array::from_fn(|offset| blocks[last.min(at + offset)]);
             let mut reached = [0; 4];
             for index in 0..PARTS {
-                let tile = tiles.tile(
+                let tile = tiles.tile::<S, 4, false>(
                     simd,
                     group.map(|block| block * BLOCK),
                     self.first / BLOCK + index,

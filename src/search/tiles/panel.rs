@@ -60,11 +60,20 @@ impl Panel {
 
     /// Computes the rows of some blocks.
     pub(super) fn compute(&mut self, tiles: &Tiles, blocks: &[usize]) {
-        vectorized!(tiles.execution, simd => self.compute_blocks(simd, tiles, blocks));
+        if tiles.estimates.precision.is_checked() {
+            vectorized!(tiles.execution, simd => self.compute_blocks::<_, false>(simd, tiles, blocks));
+        } else {
+            vectorized!(tiles.execution, simd => self.compute_blocks::<_, true>(simd, tiles, blocks));
+        }
     }
 
     #[inline(always)]
-    fn compute_blocks<S: Simd>(&mut self, simd: S, tiles: &Tiles, blocks: &[usize]) {
+    fn compute_blocks<S: Simd, const PLAIN: bool>(
+        &mut self,
+        simd: S,
+        tiles: &Tiles,
+        blocks: &[usize],
+    ) {
         let n = tiles.space.len();
         for &block in blocks {
             let (rows, minima) = (
@@ -75,9 +84,23 @@ impl Panel {
             for index in 0..PARTS {
                 // Eight running sums keep the multipliers busy, and fit the registers.
                 if S::f32s::LEN == BLOCK {
-                    compute_rows::<S, 8>(simd, tiles, start, self.first / BLOCK, index, rows);
+                    compute_rows::<S, 8, PLAIN>(
+                        simd,
+                        tiles,
+                        start,
+                        self.first / BLOCK,
+                        index,
+                        rows,
+                    );
                 } else {
-                    compute_rows::<S, 4>(simd, tiles, start, self.first / BLOCK, index, rows);
+                    compute_rows::<S, 4, PLAIN>(
+                        simd,
+                        tiles,
+                        start,
+                        self.first / BLOCK,
+                        index,
+                        rows,
+                    );
                 }
             }
             if start + BLOCK > n
@@ -121,7 +144,7 @@ impl Panel {
 }
 
 #[inline(always)]
-fn compute_rows<S: Simd, const R: usize>(
+fn compute_rows<S: Simd, const R: usize, const PLAIN: bool>(
     simd: S,
     tiles: &Tiles,
     start: usize,
@@ -131,7 +154,7 @@ fn compute_rows<S: Simd, const R: usize>(
 ) {
     for (group, rows) in rows.as_chunks_mut::<R>().0.iter_mut().enumerate() {
         let points = std::array::from_fn(|offset| start + group * R + offset);
-        let tile = tiles.tile::<S, R>(simd, points, first_block + index);
+        let tile = tiles.tile::<S, R, PLAIN>(simd, points, first_block + index);
         for (row, values) in rows.iter_mut().zip(tile) {
             values.store_array(&mut row.0.as_chunks_mut().0[index]);
         }

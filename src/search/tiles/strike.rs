@@ -4,10 +4,9 @@ use fearless_simd::{f32x16, prelude::*};
 
 use super::finish::{Candidate, Finisher};
 use super::panel::{PARTS, Panel, part};
-
+use super::precision::SATURATED;
 use super::{BLOCK, PANEL, Sweep, Word};
 use crate::Result;
-
 use crate::simd::kernel::{Lanes, bits};
 
 type Vectors<S> = [f32x16<S>; PARTS];
@@ -21,6 +20,20 @@ struct Pairs<S: Simd> {
     reach: Vectors<S>,
 }
 
+impl<S: Simd> Pairs<S> {
+    /// The columns whose tolerance is less than a witness can be expected to save, which is about
+    /// the product of the pair's length and the witness's distance, whose square is `radius`.
+    #[inline(always)]
+    fn within_sight(&self, radius: f32) -> u64 {
+        let mut columns = 0;
+        for (at, (&low, &high)) in self.low.iter().zip(&self.high).enumerate() {
+            let doubt = high - low;
+            columns |= (doubt * (doubt / high)).simd_lt(radius).to_bitmask() << (at * BLOCK);
+        }
+        columns
+    }
+}
+
 #[inline(always)]
 fn of_column<S: Simd>(vectors: &Vectors<S>, lane: usize) -> f32 {
     vectors[lane / BLOCK % PARTS][lane % BLOCK]
@@ -30,7 +43,7 @@ impl Sweep<'_> {
     /// Clears, in each point's word, the columns that the point's listed witnesses block, and
     /// hands the finisher the survivors that the column's own list cannot settle.
     #[inline(always)]
-    pub(super) fn strike<S: Simd>(
+    pub(super) fn strike<S: Simd, const PLAIN: bool>(
         &self,
         simd: S,
         panel: &Panel,
@@ -60,28 +73,39 @@ impl Sweep<'_> {
             // The ends share a pair's length in proportion to their lists' radii, so both
             // lists suffice as long as the radii add up to it.
             let radius = self.witnesses.radii[point];
-            let (mut pairs, mut shares) = (
-                Pairs {
-                    low: zeros,
-                    high: zeros,
-                    reach: zeros,
-                },
-                zeros,
-            );
+            let mut pairs = Pairs {
+                low: zeros,
+                high: zeros,
+                reach: zeros,
+            };
             // Lists strike with the ball alone, so they settle nothing for a wider lens.
             let mut unsettled = if self.rule.is_ball() { 0 } else { u64::MAX };
-            for (at, share) in shares.iter_mut().enumerate() {
+            for at in 0..PARTS {
                 let length = part(simd, &panel.rows[point], at);
                 let tolerance = length.mul_add(
                     estimates.relative,
                     part(simd, &slack, at) + estimates.slack[point],
                 );
-                *share = (length + tolerance) / (part(simd, &radii, at) + radius);
+                let mut high = length + tolerance;
+                if !PLAIN {
+                    // Any two estimates may add up to less than a length that is saturated.
+                    high = length
+                        .simd_ge(SATURATED)
+                        .select(f32x16::splat(simd, 4.0 * SATURATED), high);
+                }
+                let both = part(simd, &radii, at) + radius;
+                // The radii's ratio comes first, as a short length over a long radius underflows.
+                let reach = high * (f32x16::splat(simd, radius) / both);
                 (pairs.low[at], pairs.high[at], pairs.reach[at]) =
-                    (length - tolerance, length + tolerance, *share * radius);
-                unsettled |= share.simd_ge(1.0).to_bitmask() << (at * BLOCK);
+                    (length - tolerance, high, reach);
+                unsettled |= high.simd_ge(both).to_bitmask() << (at * BLOCK);
             }
-            let alive = self.survivors(simd, panel, point, u64::from(*word), &pairs);
+            let alive = u64::from(*word);
+            let alive = if !PLAIN && self.has_doubles() && alive & pairs.within_sight(radius) == 0 {
+                self.survivors_in_doubles(simd, panel, point, alive, &pairs, usize::MAX)
+            } else {
+                self.survivors::<S, PLAIN>(simd, panel, point, alive, &pairs)
+            };
             *word = alive as Word;
 
             for lane in bits(alive & unsettled) {
@@ -96,7 +120,7 @@ impl Sweep<'_> {
                     // No panel of the point's will finish this pair, so the query takes the rest.
                     high - radius.min(high)
                 } else {
-                    high.min(of_column(&shares, lane) * radii.0[lane])
+                    high - of_column(&pairs.reach, lane)
                 };
                 finisher.add(
                     lane,
@@ -118,7 +142,7 @@ impl Sweep<'_> {
 
     /// The `alive` columns that none of `point`'s listed witnesses within reach blocks.
     #[inline(always)]
-    fn survivors<S: Simd>(
+    fn survivors<S: Simd, const PLAIN: bool>(
         &self,
         simd: S,
         panel: &Panel,
@@ -156,12 +180,65 @@ impl Sweep<'_> {
             let is_coarse = (pairs.high[at] - pairs.low[at]).simd_ge(self.quantum);
             doubtful |= (shortest.simd_le(pairs.high[at]) & is_coarse).to_bitmask() << (at * BLOCK);
         }
+        if alive & doubtful != 0 && !PLAIN && self.has_doubles() {
+            return self.survivors_in_doubles(simd, panel, point, alive & doubtful, pairs, tried)
+                | (alive & !doubtful);
+        }
         for lane in bits(alive & doubtful) {
             if self.any_blocks(panel, point, lane, of_column(&pairs.high, lane), tried) {
                 alive &= !(1 << lane);
             }
         }
         alive
+    }
+
+    #[inline(always)]
+    fn has_doubles(&self) -> bool {
+        self.tiles.estimates.precision.is_checked() && self.rule.is_ball()
+    }
+
+    /// The `doubtful` columns that none of the first strides of `point`'s witnesses blocks.
+    ///
+    /// From one clump to a distant one, all pairs are in doubt: they are far longer than what a
+    /// witness can save. But one witness tends to block a whole panel.
+    #[inline(never)]
+    fn survivors_in_doubles<S: Simd>(
+        &self,
+        simd: S,
+        panel: &Panel,
+        point: usize,
+        doubtful: u64,
+        pairs: &Pairs<S>,
+        n_strides: usize,
+    ) -> u64 {
+        let (space, doubles) = (self.tiles.space, &self.tiles.packed.doubles);
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let mut standing = doubtful;
+                for stride in self.witnesses.of(point).take(n_strides) {
+                    for &(arm, witness) in &stride.witnesses {
+                        let (witness, mut close) = (witness as usize, 0);
+                        for (at, high) in pairs.high.iter().enumerate() {
+                            let detour = part(simd, &panel.rows[witness], at) + arm;
+                            close |= detour.simd_le(*high).to_bitmask() << (at * BLOCK);
+                        }
+                        let (surely, possibly) =
+                            doubles.in_balls(simd, [point, witness], panel.first, close & standing);
+                        standing &= !surely;
+                        for lane in bits(possibly & standing) {
+                            let is_blocked =
+                                space.blocks(self.rule, point, panel.first + lane, witness);
+                            standing &= !(u64::from(is_blocked) << lane);
+                        }
+                        if standing == 0 {
+                            return 0;
+                        }
+                    }
+                }
+                standing
+            },
+        )
     }
 
     /// Takes a doubtful pair to the rule.

@@ -30,7 +30,7 @@ pub(super) struct Witnesses {
 }
 
 impl Witnesses {
-    /// Lists about `length` witnesses for each point, and none for a query.
+    /// Lists about `length` witnesses for each point, and none for a query. Each panel is a step.
     pub fn new(tiles: &Tiles, length: usize) -> Result<Self> {
         let n = tiles.space.len();
         let mut witnesses = Self {
@@ -40,7 +40,7 @@ impl Witnesses {
         if length == 0 {
             return Ok(witnesses);
         }
-        let progress = tiles.execution.begin(n.div_ceil(PANEL));
+        let progress = &tiles.execution.progress;
         let Self { lists, radii } = &mut witnesses;
         let scratch = || (Panel::default(), vec![Shortlist::default(); PANEL]);
         let panels = lists.iter_mut().zip(radii.chunks_mut(PANEL));
