@@ -11,6 +11,7 @@ from .poll import Codes, Floats
 
 _WIDEST_RATIO = 1 / 3
 _CHANCE_CLUMPS = 0.1  # expected in data without copies
+_CROWD = 4  # distinct points
 _SAMPLE_ROWS = 300
 
 
@@ -24,17 +25,14 @@ def near_originals(
 ) -> Rows:
     """For each row, the one that stands for it and its near copies.
 
-    These lie so much closer to each other than to any other row as chance would hardly
-    bring about. In D dimensions, a row's nearest neighbour is under r times as far as
-    its second with the chance r^D (Facco et al. 2017), which sets the ratio r.
     ``exact`` holds the originals of exact copies, and ``graph`` is of the ``polled``
     rows.
     """
     everyone = np.arange(len(codes))
     distinct = order[exact[order] == order]
-    dimension = intrinsic_dimension(points[spread_over(distinct, _SAMPLE_ROWS)])
-    ratio = min(_WIDEST_RATIO, (_CHANCE_CLUMPS / len(polled)) ** (1 / dimension))
-    clumps = graph.clumps(ratio)
+    clumps = _clumps(
+        graph, intrinsic_dimension(points[spread_over(distinct, _SAMPLE_ROWS)])
+    )
     is_near = np.bincount(clumps, clumps != graph.point_of_row)[clumps] > 0
     if not is_near.any():
         return exact
@@ -66,6 +64,26 @@ def near_originals(
         if were_labelled_apart(np.where(is_joined, originals, everyone), codes)
         else originals
     )
+
+
+def _clumps(graph: NeighborGraph, dimension: float) -> Codes:
+    """Rows that lie closer to each other than to any other, by more than chance would.
+
+    In D dimensions, a row's m nearest neighbours are all under r times as far as the
+    next with the chance r^(m D) (compare Facco et al. 2017). That sets the ratio r for
+    a pair, and a wider one for a crowd.
+    """
+    chance = _CHANCE_CLUMPS / len(graph.point_of_row)
+    ratios = [
+        min(_WIDEST_RATIO, chance ** (1 / (m * dimension))) for m in (1, _CROWD - 1)
+    ]
+    clumps = graph.clumps(ratios[1])
+    points = np.zeros(len(clumps), np.uint32)
+    points[graph.point_of_row] = clumps
+    sizes = np.bincount(points[: graph.point_of_row.max() + 1])[clumps]
+    if ratios[0] == ratios[1] or not ((sizes > 1) & (sizes < _CROWD)).any():
+        return clumps
+    return np.where(sizes >= _CROWD, clumps, graph.clumps(ratios[0]))
 
 
 def intrinsic_dimension(sample: Floats) -> float:

@@ -59,17 +59,16 @@ class Poll:
         sizes = np.bincount(self.codes[self.labelled], minlength=self.n_classes)
         return np.asarray(np.maximum(sizes, 0.5) / sizes.sum())
 
+    @cached_property
+    def units(self) -> NDArray[np.intp]:
+        """Each row's group, or else the row itself, numbered from 0 by its values."""
+        if self.groups is None:
+            return np.argsort(self.order)
+        return np.unique(self.groups, return_inverse=True)[1]
+
     def folds(self, n_folds: int = N_FOLDS) -> Iterator[Split]:
         """Each row is tested once, and never beside a row of its group in training."""
-        if self.groups is None:
-            units = np.argsort(self.order)
-        else:  # Groups of one class are dealt out in turn, which balances the folds.
-            _, groups = np.unique(self.groups, return_inverse=True)
-            some_class = np.zeros(groups.max() + 1, np.uint32)
-            some_class[groups[self.labelled]] = self.codes[self.labelled]
-            sizes = np.bincount(some_class)
-            units = np.argsort(np.lexsort((some_class, sizes[some_class])))[groups]
-        fold = units % n_folds
+        fold = self.units % n_folds
         for at in range(n_folds):
             train = self.labelled[fold[self.labelled] != at]
             test = self.order[fold[self.order] == at]

@@ -61,6 +61,8 @@ class Dataset:
 
     @property
     def points(self) -> Points:
+        if len(self.index) == 1:
+            raise ValueError("X has 1 sample, in which nothing varies; pass more rows")
         if not self.features.used:
             raise ValueError(
                 f"X has no usable feature. {' '.join(self.notes)} Add measurements, "

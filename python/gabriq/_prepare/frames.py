@@ -21,7 +21,7 @@ def as_frame(X: Any) -> pd.DataFrame | None:
         return as_frame(X.to_frame())
     if isinstance(X, pd.DataFrame):
         return _without_arrow_types(X)
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not issparse(X):  # A sparse DOK matrix is a dict.
         return _from_columns(X)
     if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
         return pd.DataFrame(X)

@@ -49,10 +49,7 @@ def vote(poll: Poll) -> Vote | None:
     if poll.is_dense.all() or poll.n_classes > _MOST_CLASSES:
         return None
     table = _as_table(poll)
-    units = np.argsort(poll.order) if poll.groups is None else poll.groups
-    units = (
-        np.unique(units, return_inverse=True)[1] if poll.groups is not None else units
-    )
+    units = poll.units
     with ThreadPoolExecutor(poll.n_threads) as pool:
         try:
             rounds = list(
