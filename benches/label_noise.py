@@ -2,7 +2,6 @@
 
     python benches/label_noise.py accuracy [--half design] [--cache FOLDER]
     python benches/label_noise.py rare
-    python benches/label_noise.py speed
 
 GABRIQ_TEST_DATA names a folder with tables/*.csv and embeddings/*.npz; without it,
 only scikit-learn's four sets are used.
@@ -28,13 +27,10 @@ from sklearn.preprocessing import scale
 
 import gabriq
 from timing import (
-    RACE_COLUMNS,
     data_home,
     load_table,
     print_header,
-    print_race,
     print_row,
-    seconds,
 )
 
 MAX_ROWS = 3000
@@ -90,7 +86,7 @@ def add_noise(name, X, y, noise, seed):
 
 def audit(X, y):
     rows = gabriq.audit(X, y).rows
-    return rows["quality"].to_numpy(), rows["suspect"].to_numpy()
+    return -rows["doubt"].to_numpy(), rows["suspect"].to_numpy()
 
 
 def cleanlab(model, X, y):
@@ -188,22 +184,6 @@ def rare():
         results.append(shares)
         print_row(name, *(f"{share:.1%}" for share in shares))
     print_row("mean", *(f"{share:.1%}" for share in np.mean(results, axis=0)))
-
-
-@main.command()
-@click.argument("names", nargs=-1)
-def speed(names):
-    """The time beside cleanlab's with a default random forest, on some or all sets."""
-    print_header(*RACE_COLUMNS)
-    for name, X, clean in load_sets():
-        if name in names or not names:
-            y, _ = add_noise(name, X, clean, "uniform", 0)
-            ours = seconds(partial(audit, X, y))
-            # Threads slow the forest down on small sets, so it gets its better time.
-            forests = (RandomForestClassifier(n_jobs=n_jobs) for n_jobs in (1, -1))
-            runs = (partial(cleanlab, forest, X, y) for forest in forests)
-            theirs = min(seconds(run, patience=0.5) for run in runs)
-            print_race(f"{name}, {len(X):,} x {X.shape[1]}", ours, "forest", theirs)
 
 
 if __name__ == "__main__":

@@ -2,22 +2,37 @@
 
     python benches/real_errors.py [PART ...] [--cache FOLDER]
 
-The parts are real, text, changed, unchanged, accuracy, shapes and dropping; the default
-is all. GABRIQ_TEST_DATA names a folder with real-noise/, mixed/ and tables/.
+The parts are real, text, changed, shapes, unchanged, dropping, constants and speed; the
+default is all. GABRIQ_TEST_DATA names a folder with real-noise/, mixed/ and tables/.
 """
 
+import warnings
+from functools import partial
+
+import click
 import numpy as np
 import pandas as pd
+from joblib import Memory
+from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import average_precision_score, f1_score
+from sklearn.metrics import average_precision_score, f1_score, log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.preprocessing import scale
 
 import gabriq
-from label_noise import add_noise
-from timing import data_home, print_header, print_row
+from gabriq._audit import doubt
+from label_noise import add_noise, load_sets
+from timing import (
+    RACE_COLUMNS,
+    cost_of,
+    data_home,
+    print_header,
+    print_race,
+    print_row,
+    seconds,
+)
 
 TARGETS = {
     "caravan": "Purchase",
@@ -34,8 +49,10 @@ TARGETS = {
     "weather": "city",
 }
 TEXTS = ("agnews", "amazon-isbook", "jira-issues")
+MINILM = "Xenova/all-MiniLM-L6-v2"
 MODELS = {
     "forest": RandomForestClassifier(random_state=0),
+    "threaded forest": RandomForestClassifier(random_state=0, n_jobs=-1),
     "boosting": HistGradientBoostingClassifier(random_state=0),
     "logistic": LogisticRegression(max_iter=1000),
 }
@@ -142,3 +159,182 @@ def compare(title, sets, methods):
     means = np.mean(results, axis=0)
     print_row("mean", "", "", *(f"{ap:.3f} / {f1:.3f}" for ap, f1 in means))
     return np.array(results)
+
+
+def peers(run, *models):
+    return {f"cleanlab, {model}": partial(run, model) for model in models}
+
+
+def real(run):
+    compare(
+        "Real errors", real_sets(), {"audit": audit} | peers(run, "forest", "logistic")
+    )
+
+
+def text(run):
+    methods = {"audit": audit, "with MiniLM": partial(audit, embed=MINILM)}
+    compare("Raw text", text_sets(), methods | peers(run, "logistic"))
+
+
+def against_trees(title, tables, run):
+    sets = (one for seed in range(2) for one in changed(tables(), seed))
+    scores = compare(title, sets, {"audit": audit} | peers(run, "forest", "boosting"))
+    leads = scores[:, 0] - scores[:, 1:].max(axis=1)
+    for name, lead in [("Mean", leads.mean(axis=0)), ("Least", leads.min(axis=0))]:
+        print(
+            f"{name} lead over each table's better peer: {lead[0]:.3f} / {lead[1]:.3f}"
+        )
+
+
+def unchanged(run):
+    """Flags on labels as published, and the stated accuracy beside boosting's."""
+    print_header(
+        "Table",
+        "Flagged",
+        "Near-certain",
+        "In five 90 % samples",
+        "Accuracy",
+        "Boosting",
+    )
+    results = []
+    for name, X, y in [*raw_tables(), *numeric_tables()]:
+        result = gabriq.audit(X, y)
+        samples = (
+            np.random.default_rng(s).permutation(len(y)) < 0.9 * len(y)
+            for s in range(5)
+        )
+        counts = [audit(X[kept], y[kept])[1].sum() for kept in samples]
+        # Boosting's folds split a subject's rows, and so test it on known subjects.
+        accuracy = result._findings["subjects"].figures.get(
+            "accuracy_known", result.accuracy
+        )
+        shares = (
+            result.rows["suspect"].mean(),
+            (result.rows["doubt"] >= doubt.NEAR_CERTAIN).mean(),
+        )
+        boosting = run("boosting", X, y)[2]
+        results.append(
+            (*shares, accuracy - boosting, min(counts) >= max(counts) * 2 / 3)
+        )
+        cells = [f"{share:.1%}" for share in (*shares, accuracy, boosting)]
+        print_row(name, *cells[:2], f"{min(counts)} to {max(counts)}", *cells[2:])
+    flagged, sure, lead, is_steady = np.transpose(results)
+    print(f"Flagged: mean {flagged.mean():.1%}, most {flagged.max():.1%}")
+    print(f"Near-certain: mean {sure.mean():.2%}")
+    print(f"Counts within a third: {is_steady.sum():.0f} of {len(results)}")
+    print(f"Accuracy less boosting's: mean {lead.mean():+.1%}, least {lead.min():+.1%}")
+
+
+def shapes(run):
+    against_trees("Shaped classes", shaped_tables, run)
+    print_header("Unchanged", "Accuracy", "Boosting")
+    for name, X, y in shaped_tables():
+        print_row(
+            name,
+            f"{gabriq.audit(X, y).accuracy:.1%}",
+            f"{run('boosting', X, y)[2]:.1%}",
+        )
+
+
+def dropping(run):
+    """Log loss and accuracy on the truth, with the training folds' suspects handled."""
+    ways = "As given", "Dropped", "Changed"
+    print_header("Log loss / accuracy", *ways)
+    outcomes = ("credit_data", "mlc_churn", "titanicsurvival", "hpc_data")
+    tables = [one for one in raw_tables() if one[0] in outcomes]
+    cases = [(name, X, y, y, "boosting") for name, X, y in tables]
+    for (name, X, y, _), clean in zip(changed(tables), tables, strict=True):
+        cases.append((f"{name}, a tenth changed", X, y, clean[2], "boosting"))
+    for name in ("agnews", "amazon-isbook", "cifar10n", "music"):
+        data = np.load(data_home() / f"real-noise/{name}.npz")
+        cases.append(
+            (name, data["X"], codes(data["given"]), codes(data["truth"]), "logistic")
+        )
+    for name, X, y, truth, model in cases:
+        features, p = for_peer(X, model), np.zeros((len(ways), len(y), y.max() + 1))
+        raw, known = (getattr(table, "iloc", table) for table in (X, features))
+        for train, test in FOLDS.split(features, y):
+            rows = gabriq.audit(raw[train], y[train]).rows
+            kept = train[~rows["suspect"].to_numpy()]
+            mended = np.where(rows["suspect"], rows["suggested"], y[train])
+            fits = (train, y[train]), (kept, y[kept]), (train, mended)
+            for way, (used, labels) in enumerate(fits):
+                fitted = clone(MODELS[model]).fit(known[used], labels)
+                p[way][np.ix_(test, fitted.classes_)] = fitted.predict_proba(
+                    known[test]
+                )
+        print_row(
+            name,
+            *(
+                f"{log_loss(truth, q):.3f} / {np.mean(q.argmax(axis=1) == truth):.1%}"
+                for q in p
+            ),
+        )
+
+
+def constants(run):
+    """F1 on each real set, with the allowance that is best on the other seven."""
+    sets, tables, scores = list(real_sets()), [*raw_tables(), *numeric_tables()], {}
+    shipped = doubt._USUAL_ERRORS, doubt._LEAST_ALLOWANCE
+    for pair in [
+        (usual, least) for usual in (0.1, 0.15, 0.2) for least in (0.1, 0.2, 0.4)
+    ]:
+        doubt._USUAL_ERRORS, doubt._LEAST_ALLOWANCE = pair
+        flagged = [audit(X, y)[1].mean() for _, X, y in tables]
+        if np.mean(flagged) <= 0.07 and max(flagged) <= 0.18:
+            scores[pair] = [f1_score(wrong, audit(X, y)[1]) for _, X, y, wrong in sets]
+    doubt._USUAL_ERRORS, doubt._LEAST_ALLOWANCE = shipped
+    print_header("Left out", "Chosen", "F1")
+    held_out = []
+    for at, (name, *_) in enumerate(sets):
+        best = max(scores, key=lambda pair: np.delete(scores[pair], at).mean())
+        held_out.append(scores[best][at])
+        print_row(name, best, f"{held_out[-1]:.3f}")
+    print_row("mean", f"shipped: {shipped}", f"{np.mean(held_out):.3f}")
+
+
+def speed(run):
+    """Beside cleanlab with a forest, on its better number of threads."""
+    print_header(*RACE_COLUMNS)
+    ratios = []
+    for name, X, y, _ in changed([*load_sets(), *raw_tables()]):
+        ours = seconds(partial(audit, X, y))
+        runs = (
+            partial(cleanlab, model, X, y) for model in ("forest", "threaded forest")
+        )
+        theirs = min(seconds(one, patience=0.5) for one in runs)
+        print_race(f"{name}, {len(X):,} x {X.shape[1]}", ours, "forest", theirs)
+        ratios.append(theirs / ours)
+    print(f"Median {np.median(ratios):.1f}x, least {min(ratios):.1f}x")
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1_000_000, 5))
+    y = (X[:, 0] + X[:, 1] ** 2 > 1) ^ (rng.random(len(X)) < 0.1)
+    cost = cost_of(partial(audit, X, y))
+    print(f"1,000,000 x 5: {cost.seconds:.1f} s, {cost.mebibytes:,.0f} MiB")
+
+
+PARTS = {
+    "real": real,
+    "text": text,
+    "changed": partial(against_trees, "A tenth changed", raw_tables),
+    "shapes": shapes,
+    "unchanged": unchanged,
+    "dropping": dropping,
+    "constants": constants,
+    "speed": speed,
+}
+
+
+@click.command()
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.option("--cache", type=click.Path(), help="A folder for the peers' results.")
+def main(parts, cache):
+    if data_home() is None:
+        raise click.UsageError("set GABRIQ_TEST_DATA to the folder of data sets")
+    warnings.simplefilter("ignore")  # scikit-learn's, on classes of under five rows
+    for part in parts or PARTS:
+        PARTS[part](Memory(cache, verbose=0).cache(cleanlab))
+
+
+if __name__ == "__main__":
+    main()

@@ -2,7 +2,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from imblearn.ensemble import BalancedBaggingClassifier
 from imblearn.pipeline import make_pipeline
+from imblearn.under_sampling import TomekLinks
+from imblearn.utils.estimator_checks import _yield_sampler_checks
 from numpy.testing import assert_array_equal
 from sklearn.datasets import load_iris, make_blobs
 from sklearn.neighbors import KNeighborsClassifier
@@ -36,6 +39,42 @@ def test_rows_at_their_class_mean_stay_despite_rounding():
     # Each "b" scores 1/5, and three fifths add up to more than 0.6.
     X, y = [[0, 0]] * 11, ["b"] * 3 + ["a"] * 8
     assert len(OverlapFilter(rule="class_mean").fit(X, y).sample_indices_) == 11
+
+
+@pytest.mark.filterwarnings("ignore:A column-vector")
+@pytest.mark.parametrize(
+    "check",
+    # The one left out reads tags that only imbalanced-learn's own classes have.
+    [
+        c
+        for c in _yield_sampler_checks(TomekLinks())
+        if "sample_indices" not in c.__name__
+    ],
+)
+def test_imbalanced_learns_checks(check):
+    check("OverlapFilter", OverlapFilter())
+
+
+def test_it_serves_as_the_sampler_of_a_bagging_ensemble():
+    X, y = load_iris(return_X_y=True)
+    model = BalancedBaggingClassifier(
+        sampler=OverlapFilter(), n_estimators=2, random_state=0
+    )
+    assert model.fit(X, y).score(X, y) > 0.9
+
+
+def test_texts_are_filtered_and_come_back_as_a_list():
+    rng = np.random.default_rng(0)
+    y = np.arange(120) % 2
+    texts = [" ".join(f"w{w}" for w in rng.integers(20, size=8) + 20 * k) for k in y]
+    y[3] = 0
+    assert OverlapFilter().fit_resample(texts, y)[0] == texts[:3] + texts[4:]
+
+
+def test_few_rows_of_clean_overlapping_classes_are_dropped(data_home):
+    yeast = pd.read_csv(data_home / "tables/yeast.csv")
+    kept, _ = OverlapFilter().fit_resample(yeast.drop(columns="label"), yeast["label"])
+    assert len(kept) > 0.88 * len(yeast)
 
 
 def test_default_drops_the_suspects_of_the_audit(noisy):

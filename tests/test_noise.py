@@ -38,6 +38,15 @@ def test_plain_overlap_stays_mostly_unflagged(gap):
     assert (rows["doubt"] >= 0.97).mean() < 0.005
 
 
+@pytest.mark.parametrize("gap", [0.4, 0.8])
+@pytest.mark.parametrize("share", [0.05, 0.15])
+def test_a_smaller_class_that_is_hard_to_predict_stays_mostly_unflagged(gap, share):
+    rng = np.random.default_rng(0)
+    y = rng.random(4000) < share
+    rows = audit(rng.normal(size=(4000, 3)) + np.outer(y, [gap, 0, 0]), y).rows
+    assert rows["suspect"][y].mean() < 0.3
+
+
 @pytest.mark.parametrize(
     "rule",
     [

@@ -1,5 +1,7 @@
 """The audit's mathematics, against slow and obvious references."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -118,7 +120,7 @@ def test_a_trees_gains_equal_a_walk_down_each_rows_path():
     tree, rows, labels = model.tree_, X[1::2], Y[1::2]
     shares, expected = tree.value[:, 0], np.zeros(4)
     for path, label in zip(model.decision_path(rows).tolil().rows, labels, strict=True):
-        for fork, child in zip(path, path[1:], strict=False):
+        for fork, child in pairwise(path):
             expected[tree.feature[fork]] += (shares[child] - shares[fork]) @ (
                 np.eye(3)[label] - shares[0]
             )
@@ -176,13 +178,14 @@ def test_the_fit_recovers_one_sided_noise():
 
 
 def test_doubt_is_the_posterior_of_a_wrong_label_with_the_allowance_added():
-    p, labels = RNG.dirichlet(np.ones(3), 300), np.arange(300) % 3
+    labels = np.arange(300) % 3
+    p = 0.8 * RNG.dirichlet(np.ones(3), 300) + 0.2 * np.eye(3)[labels]
     noise = pooling.Noise(RNG.uniform(0, 0.2, (3, 3)), 3)
     transition = np.where(np.eye(3), 1, noise.odds)
     transition /= transition.sum(axis=1, keepdims=True)
     rows = doubt.standing(p.T, np.repeat(np.arange(3)[:, None], 300, 1), labels, noise)
     joint, is_own = p * transition[:, labels].T, np.eye(3, dtype=bool)[labels]
-    # Two votes in three are lost, which leaves the least allowance.
+    # Half of the votes are lost, which leaves the least allowance.
     wrong = (joint * ~is_own).sum(axis=1) + 0.2 * (p * ~is_own).max(axis=1)
     expected, is_lost = wrong / (wrong + joint[is_own]), p.argmax(axis=1) != labels
     found = doubt.DoubtModel(rows, labels, noise).doubt(rows, labels)

@@ -7,7 +7,8 @@ no estimate of it is possible, and it enters as an allowance k. By Bayes' rule,
     odds that y is wrong = (sum over c != y of p[c] T[c, y] + k p[rival]) / (p[y] T[y,
     y]).
 
-The constants were chosen by leaving one set out: benches/real_errors.py constants.
+The constants were set on the data of benches/real_errors.py, whose part "constants"
+checks the two of the allowance by leaving one set out.
 """
 
 from typing import NamedTuple
@@ -25,6 +26,8 @@ MIN_CLASS_SIZE = 4
 _LEAST_ALLOWANCE = 0.2
 _USUAL_ERRORS = 0.15  # the share of lost votes at which the allowance is greatest
 _COMMON, _RARE = 0.2, 0.1  # a class's share of the rows
+_MOSTLY_NOISE = 0.4  # the share of a class's rows that random noise brought there
+_SKILLED = 0.2  # the mean recall, scaled so that chance is 0
 _SELDOM_FOUND = 0.4  # a class's recall
 _CLEARLY = 4  # standard errors
 
@@ -67,24 +70,29 @@ class DoubtModel:
     def __init__(self, rows: Standing, labels: Classes, noise: Noise) -> None:
         sizes = np.bincount(labels, minlength=noise.n_classes)
         shares = np.maximum(sizes, 0.5) / sizes.sum()
+        recalls = np.bincount(labels, ~rows.is_lost, len(sizes)) / sizes.clip(1)
         self._chance_right = np.broadcast_to(noise.chance_right, shares.shape)
-        self.noise_rate = float(1 - shares @ self._chance_right)
-
-        self._allowance = _allowance(float(rows.is_lost.mean()), self.noise_rate)
 
         # A rare class that loses its votes may be all noise, or real and hard. Only
         # noise that shows among the other classes can speak for the first.
-        n_found = np.bincount(labels, ~rows.is_lost, len(sizes))
-        is_hidden = (shares < _RARE) & (n_found < _SELDOM_FOUND * sizes)
-        explained = 2 * _noise_among(~is_hidden, shares, noise) / shares
-        common = min(_COMMON, 0.5 / len(shares))
-        self._commonness = np.minimum(np.maximum(shares / common, explained) ** 2, 1)
-        self.is_spared = (is_hidden & (explained < 1)) | (sizes < MIN_CLASS_SIZE)
+        is_hidden = (shares < _RARE) & (recalls < _SELDOM_FOUND)
+        noisiness = _noise_among(~is_hidden, shares, noise) / shares / _MOSTLY_NOISE
+        self.is_spared = (is_hidden & (noisiness < 1)) | (sizes < MIN_CLASS_SIZE)
         """The classes whose rows are never suspects."""
+        commonness = shares / min(_COMMON, 0.5 / len(shares))
+        self._weights = np.maximum(commonness, noisiness).clip(max=1) ** 2
+
+        # A vote that nearly always picks the largest class knows of no border. Noise
+        # can make it do so, by filling a smaller class with the rows of others.
+        counted = recalls[sizes >= MIN_CLASS_SIZE]
+        skill = (counted.sum() - 1) / max(len(counted) - 1, 1)
+        trust = max(skill / _SKILLED, noisiness[~is_hidden].max(initial=0) ** 2)
+        noise_rate = 1 - shares @ self._chance_right
+        self._allowance = _allowance(rows.is_lost.mean(), noise_rate) * min(trust, 1)
 
     def doubt(self, rows: Standing, labels: Classes) -> Floats:
         # Being outvoted by a common class says less against a rare label.
-        rarity = self._commonness[labels] / self._commonness[rows.rival_class]
+        rarity = self._weights[labels] / self._weights[rows.rival_class]
         wrong = rows.at_random + np.minimum(self._allowance * rarity, 1) * rows.rival
         doubt: Floats = wrong / (wrong + rows.own * self._chance_right[labels])
         # A label that wins its vote has no better one to give way to.

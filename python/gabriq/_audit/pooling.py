@@ -31,7 +31,7 @@ Classes = NDArray[np.integer]
 
 _FLOOR = 0.05  # added to a share, so that no voter has a veto
 # The priors. The voters' weights are about equal and sum to about 2 ...
-_TOTAL_WEIGHT, _WEIGHT_PENALTY, _PRIOR_WEIGHT_PENALTY = 2, 5, 10
+_TOTAL_WEIGHT, _WEIGHT_PENALTY, _PRIOR_WEIGHT_PENALTY = 2, 8, 30
 # ... the odds of a wrong label follow a gamma law with its mode at a tenth ...
 _ODDS_SHAPE, _ODDS_RATE = 3, 30
 # ... and each pair of classes departs from them by a factor with this log-normal

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from gabriq._graph.threads import n_threads
+from gabriq._inputs.blas import quiet_blas
 from gabriq._inputs.labels import NO_LABEL
 from gabriq._inputs.neighbor_lists import Neighbors
 from gabriq._prepare.columns import Kind, column_table
 from gabriq._prepare.dataset import Dataset, load_dataset
 from gabriq._prepare.language_model import Embed
 
-from .blas import quiet_blas
 from .checks import CHECKS, Evidence
 from .checks.overlap import summarise_classes
 from .checks.subjects import with_odd_ones_out

@@ -5,9 +5,10 @@ from typing import Any, Literal, Self, get_args
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import validate_data
 
 from gabriq._audit import audit
@@ -21,7 +22,7 @@ Rule = Literal["suspect", "class_mean"]
 _ROUNDING = 1e-9  # scores this close are equal, in whatever order they were summed
 
 
-class OverlapFilter(BaseEstimator):  # type: ignore[misc]
+class OverlapFilter(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
     """Drop training rows whose label disagrees with their Gabriel neighbours.
 
     A sampler for ``imblearn.pipeline.Pipeline``. It never empties a class: one that
@@ -30,7 +31,8 @@ class OverlapFilter(BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     rule : {"suspect", "class_mean"}, default="suspect"
-        - ``"suspect"``: drop the suspects of `audit`. It takes raw tables.
+        - ``"suspect"``: drop the suspects of `audit`. It takes raw tables, texts and
+          sparse matrices.
         - ``"class_mean"``: drop the rows whose share of neighbours with their own label
           is below their class's mean (Torres et al., 2015). This clears the margin of
           right labels too. It takes finite coordinates, as they are.
@@ -43,6 +45,8 @@ class OverlapFilter(BaseEstimator):  # type: ignore[misc]
     ----------
     sample_indices_ : ndarray of shape (n_kept,)
         Positions of the rows kept, in increasing order.
+    sampling_strategy_ : dict
+        The number of rows kept of each class.
     quality_ : ndarray of shape (n_samples,)
         The rule's score for every row given, from 0 to 1.
     n_features_in_, feature_names_in_
@@ -70,34 +74,45 @@ class OverlapFilter(BaseEstimator):  # type: ignore[misc]
         self.classes = classes
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Find the rows to keep."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Find the rows to keep. ``groups`` is as for `audit`."""
         check_choice("rule", self.rule, get_args(Rule))
         refuse_dask(X)
-        is_frame = nw.dependencies.is_into_dataframe(X)
-        if is_frame and self.rule == "suspect":  # The audit reads text, dates and gaps.
-            validate_data(self, X, y, skip_check_array=True)
+        if y is not None and type_of_target(y) == "multilabel-indicator":
+            y = _from_indicators(np.asarray(y))
+        if self.rule == "class_mean":
+            if groups is not None:
+                raise ValueError('groups needs rule="suspect"')
+            X, _ = validate_data(self, X, y)
+        elif nw.dependencies.is_into_dataframe(X) or _holds_texts(X):
+            validate_data(
+                self, X, y, skip_check_array=True
+            )  # The audit reads any cell.
         else:
-            finite = "allow-nan" if self.rule == "suspect" else True
-            X, _ = validate_data(self, X, y, ensure_all_finite=finite)
+            X, _ = validate_data(
+                self, X, y, accept_sparse="csr", ensure_all_finite="allow-nan"
+            )
         labels = check_classes(y)
         spared = self._spared(labels.classes)[labels.codes]
 
         if self.rule == "suspect":
-            rows = audit(X, y, n_jobs=self.n_jobs).rows
-            quality, kept = rows["quality"].to_numpy(), ~rows["suspect"].to_numpy()
+            found = audit(X, y, groups=groups, n_jobs=self.n_jobs).rows
+            quality, kept = found["quality"].to_numpy(), ~found["suspect"].to_numpy()
         else:
             codes = labels.codes
             quality = quality_samples(X, codes, method="count", n_jobs=self.n_jobs)
             means = np.bincount(codes, quality) / np.bincount(codes)
             kept = quality >= means[codes] - _ROUNDING
         self.quality_ = quality
-        self.sample_indices_ = keep_every_class(kept | spared, quality, labels.codes)
+        rows = keep_every_class(kept | spared, np.nan_to_num(quality), labels.codes)
+        sizes = np.bincount(labels.codes[rows]).tolist()
+        self.sample_indices_ = rows
+        self.sampling_strategy_ = dict(zip(labels.classes.tolist(), sizes, strict=True))
         return self
 
-    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+    def fit_resample(self, X: Any, y: Any, groups: Any = None) -> tuple[Any, Any]:
         """Return the rows kept of ``X`` and ``y``, with their types and index."""
-        kept = self.fit(X, y).sample_indices_
+        kept = self.fit(X, y, groups).sample_indices_
         return _take(X, kept), _take(y, kept)
 
     def _spared(self, classes: NDArray[Any]) -> NDArray[np.bool_]:
@@ -115,8 +130,23 @@ class OverlapFilter(BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        tags.input_tags.allow_nan = self.rule == "suspect"
+        tags.input_tags.allow_nan = tags.input_tags.sparse = self.rule == "suspect"
         return tags
+
+
+def _holds_texts(X: Any) -> bool:
+    rows = X if isinstance(X, list | tuple) or getattr(X, "ndim", 0) == 1 else ()
+    return not issparse(rows) and isinstance(next(iter(rows), None), str)
+
+
+def _from_indicators(y: NDArray[Any]) -> NDArray[np.intp]:
+    if (y.sum(axis=1) != 1).any():
+        raise ValueError(
+            "Multilabel and multioutput targets are not supported; give one label per "
+            "row"
+        )
+    classes: NDArray[np.intp] = y.argmax(axis=1)
+    return classes
 
 
 def check_classes(y: ArrayLike) -> Labels:
@@ -144,5 +174,7 @@ def keep_every_class(
 def _take(rows: Any, positions: NDArray[np.intp]) -> Any:
     if isinstance(rows, list | tuple):
         return [rows[position] for position in positions]
+    if issparse(rows):
+        return rows.tocsr()[positions].asformat(rows.format)  # type: ignore[attr-defined]
     table = nw.from_native(rows, eager_only=True, allow_series=True, pass_through=True)
     return nw.to_native(table[positions], pass_through=True)

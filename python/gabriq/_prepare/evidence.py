@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from gabriq._inputs.blas import quiet_blas
+
 Rows = NDArray[np.intp]
 
 N_NEIGHBORS = 15
@@ -27,7 +29,8 @@ def squared_distances(points: NDArray[Any]) -> NDArray[np.float64]:
     lengths = np.einsum("ij,ij->i", centred, centred)
     centred /= np.sqrt(lengths.mean() or 1)
     lengths /= lengths.mean() or 1
-    squares: NDArray[np.float64] = centred @ (-2 * centred.T)
+    with quiet_blas(centred.size):
+        squares: NDArray[np.float64] = centred @ (-2 * centred.T)
     squares += lengths
     squares += lengths[:, None]
     squares.round(9, out=squares)  # Ties must stay ties on any CPU.

@@ -17,7 +17,7 @@ _ID_NAME = re.compile(
     r"|(sample|serial|record|case|order|invoice)[\W_]?(n[or]\.?|number)"
     r"|(subject|patient|participant|speaker|user|customer|client|person|donor)"
     r"([\W_]?(id|code|n[or]\.?|num|number))?)"
-    r"|.*[a-z](Id|ID|Hash)|"
+    r"|.*[a-z](Id|ID|Hash)|id[A-Z].*|"
 )
 _SWEPT_NAME = re.compile(
     r"(?i)(?<![a-z])(temp(erature)?|time|year|age|day|week|month|hour|minute|second"

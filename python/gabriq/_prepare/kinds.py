@@ -20,6 +20,7 @@ from .words import Words, words_of
 _STORED_DATES = ("date", "datetime", "datetime64", "period", "time")
 _SENTENCE_WORDS = 4
 _MOST_SENTENCE_CATEGORIES = 32
+_NEARLY_ALL = 0.8
 _PATH = re.compile(r"\S+[/\\]\S+|[^.]{1,200}\.[A-Za-z]\w{1,3}")
 
 
@@ -95,7 +96,9 @@ def _kind_of_words(name: Hashable, words: Words) -> Kind:
     is_prose = length >= _SENTENCE_WORDS and words.sample.str.contains(" ").mean() > 0.5
     if is_id_name(name) and not is_prose:
         return "category" if has_few_values(n_values, n_filled) else "id"
-    if is_mostly_distinct:
-        return "text" if length >= 1.5 else "id"
+    if is_mostly_distinct and length >= 1.5:
+        return "text"
+    if n_values > max(_NEARLY_ALL * n_filled, 4):
+        return "id"
     is_many = n_values > _MOST_SENTENCE_CATEGORIES
     return "text" if is_many and length >= 2 * _SENTENCE_WORDS else "category"

@@ -15,6 +15,7 @@ from gabriq._text.names import listed
 
 from .finding import Evidence, Finding
 
+_SAME_ACCURACY = 0.01
 _TELLING = 0.1  # the kappa from which a repeated ID says something of the class
 
 
@@ -38,12 +39,21 @@ def check(evidence: Evidence) -> Finding:
         is_used = columns[dataset.disputed[0]].used
         with_it, without_it = (evidence.outcome, other)[:: 1 if is_used else -1]
         subject, it = listed(names, "column"), "it" if len(names) == 1 else "them"
-        sentences += [
-            f"The {subject} nearly always {'matches' if len(names) == 1 else 'match'} "
-            "the label, and may either decide the class or be made from it.",
-            f"With {it}{', as here' * is_used}, {_result(with_it)}; "
-            f"without {it}{', as here' * (not is_used)}, {_result(without_it)}.",
-        ]
+        is_moot = (
+            with_it.is_suspect.sum() == without_it.is_suspect.sum()
+            and abs(with_it.accuracy - without_it.accuracy) < _SAME_ACCURACY
+        )
+        sentences += (
+            []
+            if is_moot and is_used
+            else [
+                f"The {subject} nearly always "
+                f"{'matches' if len(names) == 1 else 'match'} the label, and may "
+                "either decide the class or be made from it.",
+                f"With {it}{', as here' * is_used}, {_result(with_it)}; "
+                f"without {it}{', as here' * (not is_used)}, {_result(without_it)}.",
+            ]
+        )
         figures = {
             "disputed": [str(name) for name in names],
             "with": _figures(with_it),

@@ -72,8 +72,8 @@ def _limits(evidence: Evidence) -> Iterator[str]:
         yield f"Rows without any feature, which are never flagged: {n_blank:,}."
     if n_copies := np.sum(outcome.originals != np.arange(len(question.codes))):
         yield (
-            "Rows that are copies or near copies of another, and do not vote for it: "
-            f"{n_copies:,}."
+            "Rows taken for copies or near copies of another, which do not vote for "
+            f"it: {n_copies:,}."
         )
     if question.pred_probs is not None:
         known = question.codes != NO_LABEL

@@ -72,13 +72,10 @@ class DateEncoder:
         early, late = np.quantile(ordered, [0.25, 0.75])
         reach = 3 * (late - early) or np.inf
         self._range = early - reach, late + reach
-        ordered = ordered.clip(*self._range)
-        self._centre, self._spread = ordered.mean(), ordered.std()
-        span = ordered[-1] - ordered[0]
+        trend = ordered.clip(*self._range)
+        self._centre, self._spread = trend.mean(), trend.std()
         self._cycles = [
-            cycle
-            for cycle, period in _PERIODS.items()
-            if span > period and _varies(np.sort(days[~np.isnan(days)]), period)
+            cycle for cycle, length in _PERIODS.items() if _goes_round(ordered, length)
         ]
         reason = f"read as dates ({', '.join(['trend', *self._cycles])})"
         record = Column(self._name, "date", reason, width=1 + 2 * len(self._cycles))
@@ -195,6 +192,9 @@ def _phases(days: NDArray[np.float64], period: float) -> NDArray[np.float64]:
     return (days if period == 1 else np.floor(days)) % period / period
 
 
-def _varies(days: NDArray[np.float64], period: float) -> bool:
-    """Whether the dates spread along a cycle, as each year's first of May does not."""
-    return bool(abs(np.exp(2j * np.pi * _phases(days, period)).mean()) < 0.99)
+def _goes_round(ordered: NDArray[np.float64], period: float) -> bool:
+    """Whether sorted dates trace a cycle, as the firsts of months do not the week."""
+    steps = np.diff(ordered)
+    is_traced = steps[steps > 0].min() < period < ordered[-1] - ordered[0]
+    is_spread = abs(np.exp(2j * np.pi * _phases(ordered, period)).mean()) < 0.99
+    return bool(is_traced and is_spread)

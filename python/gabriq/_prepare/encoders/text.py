@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
+from gabriq._inputs.blas import quiet_blas
 from gabriq._prepare.columns import Block, Cells, Column, unused
 from gabriq._prepare.language_model import Embed, embed_texts
 from gabriq._prepare.words import Words, words_of
@@ -41,7 +42,10 @@ class _Components:
         sample = terms[:: -(-terms.shape[0] // _FIT_ROWS)]
         self._used = np.unique(sample.indices)
         width = min(_COMPONENTS, sample.shape[0], len(self._used))
-        axes = randomized_svd(sample[:, self._used], width, n_iter=2, random_state=0)[2]
+        with quiet_blas(sample.nnz):
+            axes = randomized_svd(
+                sample[:, self._used], width, n_iter=2, random_state=0
+            )[2]
         self._axes = np.ascontiguousarray(axes.T, np.float32)
 
     def __call__(self, terms: "csr_array[Any]") -> NDArray[np.float32]:
