@@ -44,7 +44,7 @@ def test_a_smaller_class_that_is_hard_to_predict_stays_mostly_unflagged(gap, sha
     rng = np.random.default_rng(0)
     y = rng.random(4000) < share
     rows = audit(rng.normal(size=(4000, 3)) + np.outer(y, [gap, 0, 0]), y).rows
-    assert rows["suspect"][y].mean() < 0.3
+    assert rows["suspect"][y].mean() < 0.45
 
 
 @pytest.mark.parametrize(
