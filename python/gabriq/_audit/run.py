@@ -136,7 +136,6 @@ def _audit(
         | dataset.features.is_blank,
         probabilities=outcome.probabilities,
         points=dataset.points,
-        weights=outcome.graph.weights(),
         point_of_row=outcome.graph.point_of_row[outcome.graph_rows],
         order=dataset.order,
     )
@@ -156,7 +155,7 @@ def _audit(
         _table=dataset.table,
         _probabilities=outcome.probabilities,
         _overlap=overlap,
-        _weights=basis.weights,
+        _weights=outcome.graph.weights(),
         _point_of_row=basis.point_of_row,
         _review=Review(basis),
     )

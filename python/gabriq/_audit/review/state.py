@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
-from gabriq._audit.doubt import SUSPECT
+from gabriq._audit.blas import quiet_blas
+from gabriq._audit.doubt import SUSPECT, winners
 from gabriq._audit.poll import Codes, Floats
 from gabriq._audit.pooling import Classes
 from gabriq._inputs.labels import NO_LABEL
@@ -20,10 +21,11 @@ from gabriq._inputs.points import Points
 from gabriq._prepare.evidence import Rows
 
 from .answers import Spellings, with_answers
-from .learning import fit_effects, indicator
+from .learning import Learner, Variances, leanings_of, places_of, traits_of
 from .remaining import Draws, Remaining, draw, estimate_remaining, n_due
 
 _SUREST = 1e-6  # No doubt is so near 0 or 1 that answers could not move it.
+_SLOW = 0.15  # a doubt below which the top of the queue is little better than a draw
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +41,10 @@ class Basis:
     """The rows that are never suspects."""
     probabilities: "csr_array[Any]"
     points: Points
-    weights: "csr_array[np.float32]"
     point_of_row: NDArray[np.uint32]
     order: Rows
     seed: int = 0
+    variances: Variances = field(default_factory=Variances)
 
     @cached_property
     def labelled(self) -> Rows:
@@ -64,27 +66,31 @@ class Basis:
         odds: Floats = logit(np.nan_to_num(self.doubt).clip(_SUREST, 1 - _SUREST))
         return odds
 
+    def _rival_votes(self) -> "csr_array[Any]":
+        votes = self.probabilities.copy()
+        votes.data[votes.indices == np.repeat(self.codes, np.diff(votes.indptr))] = 0
+        return votes
+
     @cached_property
     def rivals(self) -> NDArray[np.intp]:
         """Each row's likeliest class other than its label."""
         shape = len(self.codes), -1  # Every row has equally many candidates.
-        classes = self.probabilities.indices.reshape(shape)
-        votes = self.probabilities.data.reshape(shape).round(9)
-        best = np.where(classes == self.codes[:, None], -1, votes).argmax(axis=1)
-        rivals: NDArray[np.intp] = classes[np.arange(len(best)), best].astype(np.intp)
-        return rivals
+        classes = self.probabilities.indices.reshape(shape).T
+        votes = self.probabilities.data.reshape(shape).T
+        others = np.where(classes == self.codes, -1, votes)
+        return winners(others, classes).astype(np.intp)
 
     @cached_property
-    def traits(self) -> "csr_array[Any]":
-        k = len(self.classes) + 1
-        labels = np.minimum(self.codes, k - 1).astype(np.intp)
-        parts = [
-            csr_array(np.column_stack([np.ones(len(labels)), 0.3 * self.prior])),
-            indicator(labels, 1),
-            indicator(labels * k + self.rivals, 0.7),
-            indicator(self.point_of_row.astype(np.intp) * k + labels, 1),
-        ]
-        return csr_array(hstack(parts, format="csr"))
+    def learner(self) -> Learner:
+        labels = np.where(self.codes == NO_LABEL, 0, self.codes).astype(np.intp)
+        prior, variances = self.prior, self.variances
+        leanings = leanings_of(self._rival_votes(), labels, variances.field)
+        return Learner(
+            prior,
+            traits_of(prior, labels, self.rivals, self.point_of_row, variances),
+            places_of(self.points, self.draws.sequence, leanings.shape[1]),
+            leanings,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,15 +131,13 @@ class Review:
     @cached_property
     def log_odds(self) -> Floats:
         """That each label is wrong, by the audit and the answers together."""
-        basis = self.basis
+        # The learner is built for the first queue, so that no answer waits for it.
+        basis, learner = self.basis, self.basis.learner
         rows = basis.labelled[self.is_answered[basis.labelled]]
         if not len(rows):
             return basis.prior
-        effects = fit_effects(
-            basis.traits[rows], basis.prior[rows], self.is_wrong[rows]
-        )
-        odds: Floats = basis.prior + basis.traits @ effects
-        return odds
+        with quiet_blas(0):  # The products are small, and many.
+            return learner.log_odds(rows, self.is_wrong[rows])
 
     @cached_property
     def doubt(self) -> Floats:
@@ -168,13 +172,22 @@ class Review:
             candidates, ranks = candidates[is_near_top], ranks[is_near_top]
         unlabelled = basis.order[basis.codes[basis.order] == NO_LABEL]
         ranked = np.append(candidates[np.argsort(ranks, kind="stable")], unlabelled)
-        best = (row for row in ranked if is_open[row])
+        sequence = basis.draws.sequence
+        numbers = np.flatnonzero(is_open[sequence])[:n]
 
+        # The next row of each kind is at the end of its list.
+        best, draws = ranked[::-1].tolist(), numbers[::-1].tolist()
         queue = np.empty(n, np.intp)
-        for place, turn in enumerate(range(len(self.answers), len(self.answers) + n)):
-            due = basis.draws.sequence[: n_due(turn + 1)]
-            due = due[is_open[due]]
-            # Draws that are overdue take only every other turn.
-            queue[place] = due[0] if len(due) and turn % 2 else next(best)
-            is_open[queue[place]] = False
+        for place in range(n):
+            while not is_open[best[-1]]:
+                best.pop()
+            while draws and not is_open[sequence[draws[-1]]]:
+                draws.pop()
+            row, turn = best[-1], len(self.answers) + place
+            # Draws take every other turn at most, however many are overdue.
+            if turn % 2 and draws:
+                is_slow = self.log_odds[row] < logit(_SLOW)
+                if is_slow or draws[-1] < n_due(turn + 1):
+                    row = sequence[draws[-1]]
+            queue[place], is_open[row] = row, False
         return queue

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gabriq._audit.checks import Finding
 from gabriq._audit.doubt import NEAR_CERTAIN
 
-from .remaining import CONFIDENCE, answered_draws
+from .remaining import CONFIDENCE, answered_start
 from .state import Review
 
 _FEW = 0.05  # a share of wrong labels at which reading on is slow work
@@ -44,7 +44,7 @@ def _progress(review: Review, n_suspects: int) -> Iterator[str]:
         return
     yield f"Of the rest, {n_suspects:,} {'is' if n_suspects == 1 else 'are'} suspect."
     estimate, low, high = review.remaining
-    if len(answered_draws(basis.draws.sequence, review.is_answered)) < _ENOUGH_DRAWS:
+    if len(answered_start(basis.draws.sequence, review.is_answered)) < _ENOUGH_DRAWS:
         yield "It takes more answers from the queue to tell how many errors remain."
         return
     yield (
