@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import helmert
 from scipy.optimize import minimize
 from scipy.sparse import csr_array, hstack
 from scipy.special import expit
@@ -94,7 +95,7 @@ class Learner:
             )
             return misfit + effects @ effects / 2, (gradient + effects) * unit
 
-        options: Any = {"ftol": 0, "gtol": 1e-3, "maxiter": 200, "maxcor": 5}
+        options: Any = {"ftol": 0, "gtol": 3e-3, "maxiter": 200, "maxcor": 5}
         start = np.zeros(len(unit))
         found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
         effects: Floats = found.x * unit
@@ -133,7 +134,7 @@ def leanings_of(
 ) -> NDArray[np.float32]:
     n_classes = rival_votes.shape[1]
     if n_classes <= _MOST_FIELDS:
-        mixtures = np.eye(n_classes)
+        mixtures = helmert(n_classes).T  # A leaning sums to 0, which saves a field.
     else:
         mixtures = np.random.default_rng(0).normal(size=(n_classes, _MOST_FIELDS))
         mixtures /= np.linalg.norm(mixtures, axis=1, keepdims=True)

@@ -25,6 +25,7 @@ from .learning import Learner, Variances, leanings_of, places_of, traits_of
 from .remaining import Draws, Remaining, draw, estimate_remaining, n_due
 
 _SUREST = 1e-6  # No doubt is so near 0 or 1 that answers could not move it.
+_MOST_LEARNT = 4000  # answers; beyond it a fixed sample counts, to bound the time
 _SLOW = 0.15  # a doubt below which the top of the queue is little better than a draw
 
 
@@ -133,7 +134,8 @@ class Review:
         """That each label is wrong, by the audit and the answers together."""
         # The learner is built for the first queue, so that no answer waits for it.
         basis, learner = self.basis, self.basis.learner
-        rows = basis.labelled[self.is_answered[basis.labelled]]
+        sequence = basis.draws.sequence
+        rows = sequence[self.is_answered[sequence]][:_MOST_LEARNT]
         if not len(rows):
             return basis.prior
         with quiet_blas(0):  # The products are small, and many.
