@@ -134,7 +134,7 @@ def constants():
     """Each set is scored with the variances that do best on the other sets."""
     cases = real_cases()
     grid = [Variances(*values) for values in product((0.3, 1), (0.05,), (2, 4, 8))]
-    table = np.array([[share_found(c, 2, variances=v) for c in cases] for v in grid])
+    table = np.array([[share_found(c, 1, variances=v) for c in cases] for v in grid])
     print_header("Left out", "Best on the others", "Found")
     scores = []
     for at, case in enumerate(cases):

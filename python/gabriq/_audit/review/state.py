@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
-from gabriq._audit.blas import quiet_blas
 from gabriq._audit.doubt import SUSPECT, winners
 from gabriq._audit.poll import Codes, Floats
 from gabriq._audit.pooling import Classes
+from gabriq._inputs.blas import quiet_blas
 from gabriq._inputs.labels import NO_LABEL
 from gabriq._inputs.points import Points
 from gabriq._prepare.evidence import Rows
