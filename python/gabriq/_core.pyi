@@ -25,7 +25,6 @@ __all__ = [
     "quality_samples",
     "quality_samples_on",
     "quality_score",
-    "rank_votes",
     "rank_weights",
     "silhouette_samples",
     "silhouettes_from_sums",
@@ -102,9 +101,6 @@ def quality_score(samples: _Floats, method: str) -> float: ...
 def gabriel_neighbors(
     x: _Points, reference: _Points, options: _Options, runner: Runner
 ) -> _Csr: ...
-def rank_votes(
-    x: _Points, labels: _Labels, n_classes: int, options: _Options, runner: Runner
-) -> tuple[_Labels, _Floats, NDArray[np.int32], _Labels]: ...
 def rank_weights(graph: _Csr, runner: Runner) -> _Floats: ...
 def standard_ranks(x: _Points, runner: Runner) -> NDArray[np.float64]: ...
 def support_votes(

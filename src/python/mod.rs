@@ -157,35 +157,6 @@ mod _core {
         Ok(crate::quality_score(samples.as_slice()?, method))
     }
 
-    type FlatVotes<'py> = (
-        Array<'py, u32>,
-        Array<'py, f64>,
-        Array<'py, i32>,
-        Array<'py, u32>,
-    );
-
-    /// The classes, shares, dissenters and points of `gabriq._votes.rank_votes`.
-    #[pyfunction]
-    fn rank_votes<'py>(
-        py: Python<'py>,
-        x: Features,
-        labels: Labels,
-        n_classes: u32,
-        options: Options,
-        runner: &Runner,
-    ) -> PyResult<FlatVotes<'py>> {
-        let (x, labels, options) = (x.matrix()?, labels.as_slice()?, options.get()?);
-        let votes = runner.run(py, |execution| {
-            crate::rank_votes(x, labels, n_classes, &options, execution)
-        })?;
-        Ok((
-            votes.classes.into_pyarray(py),
-            votes.shares.into_pyarray(py),
-            votes.dissenters.into_flattened().into_pyarray(py),
-            votes.points.into_pyarray(py),
-        ))
-    }
-
     /// A number for each row, which equal rows share.
     #[pyfunction]
     fn distinct_rows<'py>(
