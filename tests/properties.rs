@@ -84,6 +84,19 @@ proptest! {
     }
 
     #[test]
+    fn the_vote_between_two_labels_is_the_rank_score(rows in lattice()) {
+        let (values, execution) = (floats(&rows), Execution::default());
+        let (x, options) = (Matrix::new(&values, rows[0].len())?, GraphOptions::default());
+        let labels: Vec<u32> = (0..rows.len() as u32).map(|row| row % 2).collect();
+        let votes = gabriq::rank_votes(x, &labels, 2, &options, &execution)?;
+        let scores = quality_samples(x, &labels, Method::Rank, &options, &execution)?;
+        for (row, score) in scores.into_iter().enumerate() {
+            let own = (2 * row..2 * row + 2).filter(|&at| votes.classes[at] == labels[row]);
+            prop_assert_eq!(own.map(|at| votes.shares[at]).sum::<f64>(), score);
+        }
+    }
+
+    #[test]
     fn a_new_row_gets_the_edges_it_would_have_in_the_graph(rows in lattice(), options in options()) {
         let options = GraphOptions { max_neighbors: None, ..options };
         let (values, dimension) = (floats(&rows), rows[0].len());

@@ -284,6 +284,7 @@ def test_a_million_copies_are_scored_but_their_graph_is_refused():
         gabriel_graph(lazy, max_neighbors=3)
 
 
+@pytest.mark.slow
 def test_dask_is_not_imported_for_other_arrays():
     code = (
         "import sys, gabriq; X, y = [[0], [1], [3]], [0, 0, 1];"
@@ -356,6 +357,7 @@ def test_x_may_be_larger_than_a_workers_memory(tmp_path):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.slow
 def test_embeddings_give_the_same_answers_on_a_cluster(client, metric):
     X = np.random.default_rng(0).normal(size=(3000, 48)).astype(np.float32)
     lazy, y = da.from_array(X, chunks=(1000, -1)), np.digitize(X[:, 0], [-1, 1])
@@ -364,6 +366,7 @@ def test_embeddings_give_the_same_answers_on_a_cluster(client, metric):
     assert_same_silhouettes(lazy, X, y, metric=metric)
 
 
+@pytest.mark.slow
 def test_a_persisted_array_gives_the_same_answers(client):
     lazy = LAZY.persist()
     assert_same_graph(lazy, X, max_neighbors=5, mode="distance")
@@ -371,6 +374,7 @@ def test_a_persisted_array_gives_the_same_answers(client):
 
 
 @pytest.mark.parametrize("score", [quality_samples, metrics.silhouette_samples])
+@pytest.mark.slow
 def test_a_worker_may_die_part_way(client, tmp_path, score):
     def read(block):
         (tmp_path / uuid.uuid4().hex).touch()
@@ -388,6 +392,7 @@ def test_a_worker_may_die_part_way(client, tmp_path, score):
     assert len(before - process_ids(client)) == 1
 
 
+@pytest.mark.slow
 def test_a_study_runs_on_joblibs_dask_backend(client):
     arguments = X, Y, ["knn", "logistic"], 3
     expected = gabriq.correlation_study(*arguments, n_jobs=1)

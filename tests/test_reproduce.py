@@ -13,6 +13,7 @@ def reproduce(data_home, out, *options):
     return CliRunner().invoke(main, arguments)
 
 
+@pytest.mark.slow
 def test_the_clustering_paper_is_reproduced_without_the_study_files(tmp_path):
     result = reproduce(tmp_path / "absent", tmp_path / "out", "--json")
 
