@@ -277,7 +277,7 @@ def constants(run):
     sets, tables, scores = list(real_sets()), [*raw_tables(), *numeric_tables()], {}
     shipped = doubt._USUAL_ERRORS, doubt._LEAST_ALLOWANCE
     for pair in [
-        (usual, least) for usual in (0.1, 0.15, 0.2) for least in (0.1, 0.2, 0.4)
+        (usual, least) for usual in (0.12, 0.16, 0.2) for least in (0.1, 0.2, 0.4)
     ]:
         doubt._USUAL_ERRORS, doubt._LEAST_ALLOWANCE = pair
         flagged = [audit(X, y)[1].mean() for _, X, y in tables]

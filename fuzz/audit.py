@@ -35,7 +35,9 @@ def random_column(rng, y):
         lambda: [" ".join(f"w{w}" for w in rng.integers(v + 3, size=9)) for v in level],
         lambda: pd.Categorical(level, ordered=rng.random() < 0.5),
         lambda: days,
-        lambda: days.strftime(rng.choice(["%Y-%m-%d", "%d.%m.%Y", "%H:%M", "%B %Y"])),
+        lambda: days.strftime(
+            str(rng.choice(["%Y-%m-%d", "%d.%m.%Y", "%H:%M", "%B %Y"]))
+        ),
         lambda: pd.to_timedelta(level, "s"),
         lambda: list(rng.normal(size=(n, rng.choice([1, 3, 80])))),
         lambda: [[1, "a", 2.5, b"x", None, True, {}][v % 7] for v in level],

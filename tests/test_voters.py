@@ -160,7 +160,7 @@ def test_among_many_classes_the_most_voted_are_weighed():
     assert_array_equal(found.classes.T, np.argsort(-dense.sum(axis=0))[:, :16])
     expected = np.take_along_axis(dense, found.classes.T[None], axis=2)
     assert_allclose(
-        found.log_shares[:2], np.log(expected + 0.05).transpose(0, 2, 1), atol=1e-6
+        found.log_shares[:2], np.log(expected + 0.1 / 40).transpose(0, 2, 1), atol=1e-6
     )
 
 

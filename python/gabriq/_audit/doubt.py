@@ -24,7 +24,8 @@ SUSPECT, NEAR_CERTAIN = 0.5, 0.97
 MIN_CLASS_SIZE = 4
 
 _LEAST_ALLOWANCE = 0.2
-_USUAL_ERRORS = 0.15  # the share of lost votes at which the allowance is greatest
+_USUAL_ERRORS = 0.16  # the share of lost votes at which the allowance is greatest
+_MOST_ADDED = 0.11  # the share of the rows that the allowance may make suspects
 _COMMON, _RARE = 0.2, 0.1  # a class's share of the rows
 _MOSTLY_NOISE = 0.4  # the share of a class's rows that random noise brought there
 _SKILLED = 0.2  # the mean recall, scaled so that chance is 0
@@ -89,11 +90,28 @@ class DoubtModel:
         trust = max(skill / _SKILLED, noisiness[~is_hidden].max(initial=0) ** 2)
         noise_rate = 1 - shares @ self._chance_right
         self._allowance = _allowance(rows.is_lost.mean(), noise_rate) * min(trust, 1)
+        self._allowance = min(self._allowance, self._affordable(rows, labels))
+
+    def _affordable(self, rows: Standing, labels: Classes) -> float:
+        """The largest allowance that adds no more suspects than errors are usual."""
+        lacking = rows.own * self._chance_right[labels] - rows.at_random
+        is_open = rows.is_lost & (lacking > 0) & ~self.is_spared[labels]
+        needed = np.sort(
+            (lacking / (self._rarity(rows, labels) * rows.rival + 1e-300))[is_open]
+        )
+        most = int(_MOST_ADDED * len(labels))
+        return (
+            float(needed[most - 1 : most + 1].mean()) if 0 < most < len(needed) else 1
+        )
+
+    def _rarity(self, rows: Standing, labels: Classes) -> Floats:
+        """Being outvoted by a common class says less against a rare label."""
+        ratios: Floats = self._weights[labels] / self._weights[rows.rival_class]
+        return ratios
 
     def doubt(self, rows: Standing, labels: Classes) -> Floats:
-        # Being outvoted by a common class says less against a rare label.
-        rarity = self._weights[labels] / self._weights[rows.rival_class]
-        wrong = rows.at_random + np.minimum(self._allowance * rarity, 1) * rows.rival
+        allowances = np.minimum(self._allowance * self._rarity(rows, labels), 1)
+        wrong = rows.at_random + allowances * rows.rival
         doubt: Floats = wrong / (wrong + rows.own * self._chance_right[labels])
         # A label that wins its vote has no better one to give way to.
         return np.where(rows.is_lost, doubt, np.minimum(doubt, SUSPECT))

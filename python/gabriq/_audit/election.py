@@ -185,10 +185,12 @@ def _first_alike(question: Question) -> Rows | slice:
     fingerprints, order = question.features.fingerprints, question.order
     if np.diff(fingerprints[order]).all():
         return slice(None)
-    parts = [fingerprints, question.codes, question.groups]
+    parts: list[NDArray[Any]] = [fingerprints, question.codes]
+    if (groups := question.groups) is not None:  # One row is no group.
+        parts.append(np.where(np.bincount(groups)[groups] > 1, groups, -1))
     if question.pred_probs is not None:
         parts += list(question.pred_probs.T[:TOP_CLASSES])
-    table = pd.DataFrame({at: p for at, p in enumerate(parts) if p is not None})
+    table = pd.DataFrame(dict(enumerate(parts)))
     return first_of_each(hash_pandas_object(table, index=False).to_numpy(), order)
 
 

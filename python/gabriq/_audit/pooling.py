@@ -2,7 +2,8 @@
 
 A row's true class is c with the chance
 
-    p[c] = softmax over c of (sum over voters v of w[v] * log(share[v, c] + 0.05)),
+    p[c] = softmax over c of (sum over voters v of w[v] * log(share[v, c] + 0.1 /
+    classes)),
 
 a logarithmic opinion pool (Genest and Zidek 1986) in which the classes' usual shares
 are one more voter. A row of class c is then labelled y with the chance T[c, y]. The
@@ -29,7 +30,7 @@ from .voters.vote import TOP_CLASSES, top_classes
 
 Classes = NDArray[np.integer]
 
-_FLOOR = 0.05  # added to a share, so that no voter has a veto
+_FLOOR = 0.1  # spread over the classes, so that no voter has a veto
 # The priors. The voters' weights are about equal and sum to about 2 ...
 _TOTAL_WEIGHT, _WEIGHT_PENALTY, _PRIOR_WEIGHT_PENALTY = 2, 8, 30
 # ... the odds of a wrong label follow a gamma law with its mode at a tenth ...
@@ -72,7 +73,7 @@ def ballots(votes: Sequence[Vote], priors: Floats, rows: Rows | slice) -> Ballot
         classes = top_classes(sum(tables, filler))[0]
         cells = np.repeat(np.arange(n), TOP_CLASSES), classes.ravel()
         shares = [table[cells].reshape(classes.shape) for table in tables]
-    log_shares = [np.log(part.T + _FLOOR, dtype=float) for part in shares]
+    log_shares = [np.log(part.T + _FLOOR / n_classes, dtype=float) for part in shares]
     return Ballots(classes.T, np.array([*log_shares, np.log(priors)[classes.T]]))
 
 

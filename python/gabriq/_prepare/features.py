@@ -56,8 +56,12 @@ class Features:
 
     @cached_property
     def fingerprints(self) -> NDArray[np.float64]:
-        """See `fingerprints`."""
-        return fingerprints(self.points)
+        """The `fingerprints` of the points, in which a gap is not its filling."""
+        found = fingerprints(self.points)
+        gaps = [self.cells_of(position).gaps for position in self.used]
+        for place, rows in enumerate((rows for rows in gaps if rows is not None), 2):
+            found += rows * np.log(place + 0.5)
+        return found
 
     @cached_property
     def is_blank(self) -> NDArray[np.bool_]:

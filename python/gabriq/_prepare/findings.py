@@ -108,7 +108,7 @@ def lone_findings(
     )
     own = shares[np.arange(len(rows)), codes[rows]]
     is_lost, found = own < shares.max(axis=1) / 4, []
-    for at in named if is_lost.sum() >= 3 else ():
+    for at in named if 3 <= is_lost.sum() < len(rows) / 2 else ():
         ranks = rankdata(features.points[rows, features.coordinates(at)[0]])
         area = 0.5 + (ranks[is_lost].mean() - ranks[~is_lost].mean()) / len(rows)
         # A score that sets a rare class apart marks its lost votes too, but not both

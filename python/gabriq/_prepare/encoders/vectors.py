@@ -57,6 +57,8 @@ class VectorEncoder:
 
     def _matrix(self, column: pd.Series) -> NDArray[Any]:
         is_filled = column.notna().to_numpy()
+        if self._width and not is_filled.any():
+            return np.full((len(column), self._width), np.nan)
         try:
             vectors = np.stack(column[is_filled].tolist())
             vectors = vectors.astype(np.result_type(vectors, np.float32), copy=False)
