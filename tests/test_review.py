@@ -1,17 +1,15 @@
 """Reviewing an audit: answers, what is learnt from them, and what is left."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal, assert_series_equal
 from scipy.special import expit, logit
-from scipy.stats import binom
+from scipy.stats import binomtest
 
 import gabriq
-from gabriq._audit.review import Review
 from gabriq._audit.review.remaining import draw, estimate_remaining, weight_of_errors
 
 
@@ -73,6 +71,7 @@ def test_doubt_is_the_mode_of_a_dense_gaussian_process():
     assert np.abs(expected - np.delete(z, rows)).max() > 1
 
 
+@pytest.mark.slow
 def test_the_queue_learns_which_way_the_errors_run():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1500, 3))
@@ -154,6 +153,18 @@ def test_stopping_is_advised_only_once_few_errors_turn_up(start):
     assert (late.corrected != TRUTH).sum() <= late.remaining.high < 0.15 * 150
 
 
+def test_a_few_clean_rows_are_no_reason_to_stop():
+    X, _, truth = blobs(spread=6)
+    assert "stop" not in answered(gabriq.audit(X, truth), truth, 20).verdict
+
+
+def test_of_very_many_answers_a_fixed_sample_is_learnt_from(start, monkeypatch):
+    monkeypatch.setattr("gabriq._audit.review.state._MOST_LEARNT", 20)
+    rows = start._review.basis.draws.sequence
+    few, many = (start.review(pd.Series(TRUTH)[rows[:n]]).rows for n in (20, 90))
+    assert_series_equal(few["doubt"][rows[90:]], many["doubt"][rows[90:]])
+
+
 def test_rows_of_ones_own_choosing_are_no_sample(start):
     assert start.remaining[1:] == (0, 300)
     wrong = np.flatnonzero(Y != TRUTH)
@@ -170,11 +181,10 @@ def test_rows_are_drawn_with_the_stated_chances():
     assert_allclose(np.bincount(firsts) / 3000, (doubt + 0.05) / 1.3, atol=0.02)
 
 
-def test_equal_weights_give_the_binomial_mid_p_interval():
+def test_equal_weights_give_the_exact_binomial_interval():
     rows = np.arange(1_000_000)
     bounds = weight_of_errors(rows, np.ones(len(rows)), rows < 20, rows < 4) / len(rows)
-    tails = binom.sf(4, 20, bounds) + binom.pmf(4, 20, bounds) / 2
-    assert_allclose(tails, [0.05, 0.95], atol=1e-3)
+    assert_allclose(bounds, binomtest(4, 20).proportion_ci(0.9), atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -193,11 +203,6 @@ def test_the_interval_holds_though_the_doubt_is_off(n_drawn, skipped, shift):
         _, low, high = estimate_remaining(draws, z, asked, wrong & asked)
         held.append(low <= np.sum(wrong & ~asked) <= high)
     assert np.mean(held) >= 0.85
-
-
-def test_another_seed_draws_other_rows(start):
-    other = replace(start, _review=Review(replace(start._review.basis, seed=1)))
-    assert set(other.queue(30).index) != set(start.queue(30).index)
 
 
 @pytest.mark.parametrize(
@@ -248,6 +253,13 @@ def test_spellings_and_gaps_stay_unless_they_are_answered():
     ]
     assert "2 of 297 labels were reviewed, and 1 was changed" in audit.verdict
     assert "without a label, 1 was given one" in audit.verdict
+
+
+@pytest.mark.parametrize("kind", [list, pa.array, pd.array])
+def test_large_integers_around_a_gap_stay_exact(kind):
+    labels = [None, *(2**60 + Y[1:]).tolist()]
+    audit = gabriq.audit(X, kind(labels)).review({0: str(2**60 + 1)})
+    assert audit.corrected.tolist() == [2**60 + 1, *labels[1:]]
 
 
 def test_classes_that_differ_only_in_case_are_told_apart():

@@ -17,13 +17,18 @@ from gabriq._text.spelling import label_key
 
 def labels_as_given(X: Any, y: Any, index: pd.Index) -> pd.Series:
     """A copy of the labels that `audit` accepted, in their own type and spelling."""
+    # pandas would make floats of the integers around a gap.
+    if np.ma.is_masked(y):
+        y = y.tolist()
+    elif hasattr(y, "to_pylist") and y.null_count:  # Arrow
+        y = y.to_pylist()
     if np.isscalar(y):
         table = as_table(X)
         assert isinstance(table, pd.DataFrame)
         names = [str(name) for name in table.columns]
         y = table.iloc[:, names.index(str(find_column(names, str(y))))]
     elif isinstance(y, np.ndarray):
-        y = y.ravel() if np.ma.is_masked(y) else np.asarray(y).ravel()
+        y = np.asarray(y).ravel()
         y = y.astype(object if y.dtype.kind in "SUT" else y.dtype.newbyteorder("="))
     elif isinstance(y, list | tuple):
         y = _narrowed(np.array(y, object).ravel())

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import brentq
-from scipy.special import bdtrc, expit
+from scipy.special import betaincinv, expit
 
 from gabriq._audit.poll import Floats
 from gabriq._prepare.evidence import Rows
@@ -110,13 +109,8 @@ def weight_of_errors(
 
 
 def _least_chance(hits: int, n: int) -> float:
-    """The lower end of the mid-p interval (Lancaster 1961)."""
-
-    def excess(p: float) -> float:
-        """P(more hits) + P(as many) / 2, less the chance allowed for this end."""
-        return float(bdtrc(hits, n, p) + bdtrc(hits - 1, n, p) - (1 - CONFIDENCE)) / 2
-
-    return brentq(excess, 0, 1) if hits else 0
+    """The lower end of the exact binomial interval (Clopper and Pearson 1934)."""
+    return float(betaincinv(hits, n - hits + 1, (1 - CONFIDENCE) / 2)) if hits else 0
 
 
 def as_counts(totals: Floats, log_odds: Floats, weights: Floats) -> Floats:

@@ -12,8 +12,9 @@ from gabriq._audit.doubt import NEAR_CERTAIN
 from .remaining import CONFIDENCE, answered_start
 from .state import Review
 
-_FEW = 0.05  # a share of wrong labels at which reading on is slow work
-_ENOUGH_DRAWS = 5  # With fewer, the interval says next to nothing.
+_FEW = 0.05  # the mean doubt of the next rows, at which reading on is slow work
+_DRAWS_TO_TELL = 5  # With fewer, the interval says next to nothing.
+_DRAWS_TO_STOP = 30  # so that errors which the doubt misses had a chance to show
 _NEXT = 20  # rows
 
 
@@ -42,19 +43,21 @@ def _progress(review: Review, n_suspects: int) -> Iterator[str]:
         yield f"Of the rows without a label, {_were(int(n_filled))} given one."
     if not len(left):
         return
-    yield f"Of the rest, {n_suspects:,} {'is' if n_suspects == 1 else 'are'} suspect."
+    count = f"{n_suspects:,}" if n_suspects else "none"
+    yield f"Of the rest, {count} {'are' if n_suspects > 1 else 'is'} suspect."
     estimate, low, high = review.remaining
-    if len(answered_start(basis.draws.sequence, review.is_answered)) < _ENOUGH_DRAWS:
+    n_draws = len(answered_start(basis.draws.sequence, review.is_answered))
+    if n_draws < _DRAWS_TO_TELL:
         yield "It takes more answers from the queue to tell how many errors remain."
         return
     yield (
         f"The errors that remain are estimated at {estimate:,} ({CONFIDENCE:.0%} "
         f"interval: {low:,} to {high:,})."
     )
-    if np.sort(review.doubt[left])[-_NEXT:].mean() < _FEW:
+    if n_draws >= _DRAWS_TO_STOP and np.sort(review.doubt[left])[-_NEXT:].mean() < _FEW:
         yield (
-            f"Even of the most doubtful rows, fewer than 1 in {1 / _FEW:.0f} is "
-            "expected to be wrong, so it is reasonable to stop."
+            "No unreviewed row stands out any more, so it is reasonable to stop "
+            "unless every error matters."
         )
 
 
