@@ -20,6 +20,7 @@ from gabriq._text.names import shortened
 
 from .checks import Finding
 from .doubt import SUSPECT
+from .reporting import REPORTING
 from .review import Remaining, Review
 from .review.answers import by_position
 from .review.verdict import revised
@@ -216,11 +217,18 @@ class Audit:
         """Out-of-sample class probabilities, with columns in the order of `classes`."""
         return self._probabilities.toarray()
 
-    def to_html(self, path: str | PathLike[str] | None = None) -> str:
-        """Return the report as one self-contained page, and write it to ``path``."""
-        from gabriq._report import render  # It loads matplotlib.
+    def to_html(
+        self, path: str | PathLike[str] | None = None, *, contents: bool = True
+    ) -> str:
+        """Return the report as one self-contained page, and write it to ``path``.
 
-        page = render(self)
+        The page holds cells of the suspects and their neighbours, so share it only as
+        you would the data. ``contents=False`` leaves them out.
+        """
+        with REPORTING:
+            from gabriq._report import render  # It loads matplotlib.
+
+            page = render(self, contents=contents)
         if path is not None:
             with atomic_output(path) as draft:
                 draft.write_text(page, encoding="utf-8")

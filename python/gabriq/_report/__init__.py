@@ -1,4 +1,4 @@
-"""An audit as one self-contained HTML page."""
+"""An audit as one self-contained HTML page, and the parts that the review shares."""
 
 from .page import render
 

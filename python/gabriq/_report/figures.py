@@ -3,8 +3,8 @@
 import warnings
 from base64 import b64encode
 from collections.abc import Callable
+from functools import partial
 from io import BytesIO
-from threading import Lock
 
 from matplotlib import style
 from matplotlib.axes import Axes
@@ -20,19 +20,19 @@ _SETTINGS = {
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
     "font.size": 11,
 }
-# Settings and warning filters are process-wide: two reports must not restore each
-# other's.
-_DRAWING = Lock()
 
 
-def draw_figures(audit: Audit) -> dict[str, str]:
-    """Each plot as a data URL, whatever the caller's matplotlib style."""
+def draw_figures(audit: Audit, featured: int) -> dict[str, str]:
+    """Each plot as a data URL, whatever the caller's matplotlib style.
+
+    `featured` is the position of the row to draw. The caller holds `REPORTING`.
+    """
     bars = min(4.6, 1.2 + 0.35 * len(audit.classes))
-    with _DRAWING, style.context(["default", _SETTINGS]), warnings.catch_warnings():
+    with style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does")
         return {
             "graph": _image(plot.graph, audit, 4.6),
-            "suspect": _image(plot.suspect, audit, 4.6),
+            "suspect": _image(partial(plot.suspect, position=featured), audit, 4.6),
             "class_quality": _image(plot.class_quality, audit, bars),
             "overlap": _image(plot.overlap, audit, min(4.6, bars + 0.8)),
         }

@@ -10,15 +10,17 @@ function compare(a, b) {
 }
 
 for (const listing of document.querySelectorAll(".listing")) {
-  const body = listing.querySelector("tbody");
+  const table = listing.querySelector(".list");
   const search = listing.querySelector("input");
   const menus = [...listing.querySelectorAll("select")];
-  const headings = [...listing.querySelectorAll("th")];
+  const headings = [...table.tHead.rows[0].cells];
   const [status, more] = listing.querySelector(".paging").children;
-  const rows = [...body.rows].map((element) => {
-    const cells = [...element.cells];
+  const rows = [...table.tBodies].map((element) => {
+    const cells = [...element.rows[0].cells];
     const keys = cells.map((cell) => cell.dataset.value ?? cell.textContent);
-    const text = cells.map((cell) => cell.textContent).join("\n").toLowerCase();
+    // The search covers the row's own contents, and not its neighbours'.
+    const own = element.querySelectorAll(".own, .comparison td:nth-child(2)");
+    const text = [...cells, ...own].map((cell) => cell.textContent).join("\n").toLowerCase();
     return { element, keys, text };
   });
   let limit = PAGE;
@@ -32,7 +34,7 @@ for (const listing of document.querySelectorAll(".listing")) {
         chosen.every((menu) => keys[menu.dataset.column] === menu.value),
     );
     const shown = matches.slice(0, limit).map((row) => row.element);
-    body.replaceChildren(...shown);
+    table.replaceChildren(table.tHead, ...shown);
     more.hidden = shown.length === matches.length;
     const [some, all] = [shown, matches].map((list) => list.length.toLocaleString("en"));
     const filtered = matches.length < rows.length ? " that match" : "";
