@@ -5,7 +5,7 @@ theme:
 nav:
   - index.md
   - tutorial.md
-  - Guides: [audit.md, graph.md, files.md, plots.md, estimators.md, recipes.md, experiments.md, scale.md, dask.md]
+  - Guides: [audit.md, review.md, graph.md, files.md, plots.md, estimators.md, recipes.md, experiments.md, scale.md, dask.md]
   - Reference: [definitions.md, api.md, commands.md, limits.md]
   - Background: [algorithms.md, performance.md, papers.md, contributing.md]
 markdown_extensions:

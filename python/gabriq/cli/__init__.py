@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from gabriq import __version__
-from gabriq.cli import audit, clusters, graph, reproduce, study
+from gabriq.cli import apply, audit, clusters, graph, reproduce, review, study
 
 
 class _Commands(click.Group):
@@ -29,6 +29,8 @@ class _Commands(click.Group):
     cls=_Commands,
     commands=[
         audit.audit,
+        review.review,
+        apply.apply,
         graph.graph,
         clusters.clusters,
         study.study,

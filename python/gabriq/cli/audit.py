@@ -2,11 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from gabriq.cli import columns, options
+from gabriq.cli import auditing, options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,37 +23,36 @@ if TYPE_CHECKING:
     type=click.Choice(["digits", "iris", "wine", "breast-cancer"]),
     help="Audit one of scikit-learn's data sets instead of a file.",
 )
-@options.ignore_option
-@columns.kind_option
-@columns.group_option
-@columns.embed_option
+@auditing.audit_options
+@auditing.answers_option
+@click.option("--no-answers", is_flag=True, help="Audit as if nothing were reviewed.")
 @click.option(
     "--out",
     type=options.OUTPUT_PATH,
     help="Write every row with its findings (.csv, .tsv, .parquet or .xlsx).",
 )
 @click.option("--report", type=options.OUTPUT_PATH, help="Write an HTML report.")
+@click.option(
+    "--no-contents", is_flag=True, help="Leave the rows' cells out of the report."
+)
 @options.json_option
-@options.reading_options
-@options.jobs_option
 def audit(
     file: Path | None,
     label: str | None,
     example: str | None,
-    ignore: tuple[str, ...],
-    kinds: columns.Kinds,
-    group: str | None,
-    embed: str | None,
+    answers: Path | None,
+    no_answers: bool,
     out: Path | None,
     report: Path | None,
+    no_contents: bool,
     as_json: bool,
-    n_jobs: int,
-    **reading: Unpack[options.Reading],
+    **given: Any,
 ) -> None:
     """Find wrong labels and overlapping classes in a table.
 
     Rows are numbered from 0, not counting the header. If the table has a column of
-    IDs, the summary and the report name rows by it.
+    IDs, the summary and the report name rows by it. Answers from `gabriq review` are
+    taken into account.
 
     \b
     gabriq audit plants.csv --label species --out rows.csv --report report.html
@@ -67,57 +66,43 @@ def audit(
         raise click.UsageError("an example has its own labels; leave out --label")
     if out and report and out.resolve() == report.resolve():
         raise click.UsageError("--out and --report need different files")
+    if answers and no_answers:
+        raise click.UsageError("give either --answers or --no-answers")
+    if no_contents and not report:
+        raise click.UsageError("--no-contents is about the report; add --report FILE")
 
-    from gabriq import _audit
+    from gabriq._answers import AnswerBook
     from gabriq._files import check_output
 
     if out:
         check_output(out, source=file, table=True)
     if report:
         check_output(report, source=file)
-    if file:
-        as_text = columns.kept_as_text(ignore, kinds, group)
-        table = options.load(file, label=label, as_text=as_text, **reading)
-    else:
-        table = _load_example(str(example))
-
+    stored = auditing.existing_answers(file, answers)
+    auditing.spare_answers(stored, out, report)
+    request = auditing.Request.of(**given)
+    table = request.load(file, label) if file else _load_example(str(example))
     for source in table.sources if report else ():
         check_output(str(report), source=source)
+    book = AnswerBook(table, stored) if stored and not no_answers else None
 
-    frame, id_column = named_rows(table)
-    result = _audit.audit(
-        frame,
-        table.label,
-        ignore=ignore,
-        kinds=kinds,
-        groups=group,
-        embed=embed,
-        n_jobs=n_jobs,
-    )
+    result, id_column = request.run(table)
+    if book:
+        result, warnings = book.reviewed(result)
+        auditing.say(*warnings, auditing.answers_read(book))
     if out:
         table.write(out, _findings(result))
+        auditing.say(f"Wrote {out}")
     if report:
-        result.to_html(report)
-    for path in filter(None, (out, report)):
-        click.echo(f"Wrote {path}", err=True)
+        result.to_html(report, contents=not no_contents)
+        holds = ", which holds cells of your data; --no-contents leaves them out"
+        auditing.say(f"Wrote {report}{'' if no_contents else holds}")
     click.echo(_as_json(result) if as_json else result)
     if id_column is not None and not as_json:
         click.echo(f"Rows are named by column {id_column!r}.", err=True)
     elif not (as_json or out):
         hint = "--out FILE writes each beside its findings"
         click.echo(f"Rows count from 0, below the header; {hint}.", err=True)
-
-
-def named_rows(table: "Table") -> tuple["pd.DataFrame", str | None]:
-    """The frame with its rows named by the file's IDs, if it has any."""
-    from gabriq._files.columns import to_pandas
-    from gabriq._prepare.identifiers import naming_column
-
-    name = naming_column(table.frame)
-    if name is None:
-        return table.frame, None
-    names = to_pandas(table.as_stored().columns[str(name)])
-    return table.frame.set_axis(names).rename_axis(None), str(name)
 
 
 def _load_example(name: str) -> "Table":
