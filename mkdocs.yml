@@ -5,9 +5,9 @@ theme:
 nav:
   - index.md
   - tutorial.md
-  - Guides: [audit.md, review.md, graph.md, files.md, plots.md, estimators.md, recipes.md, experiments.md, scale.md, dask.md]
+  - Guides: [audit.md, preparation.md, review.md, graph.md, files.md, plots.md, estimators.md, recipes.md, experiments.md, scale.md, dask.md]
   - Reference: [definitions.md, api.md, commands.md, limits.md]
-  - Background: [algorithms.md, performance.md, papers.md, contributing.md]
+  - Background: [method.md, accuracy.md, algorithms.md, performance.md, papers.md, contributing.md]
 markdown_extensions:
   - mkdocs-click
 plugins:

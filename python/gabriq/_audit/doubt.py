@@ -27,7 +27,8 @@ _LEAST_ALLOWANCE = 0.2
 _USUAL_ERRORS = 0.16  # the share of lost votes at which the allowance is greatest
 _MOST_ADDED = 0.11  # the share of the rows that the allowance may make suspects
 _COMMON, _RARE = 0.2, 0.1  # a class's share of the rows
-_MOSTLY_NOISE = 0.4  # the share of a class's rows that random noise brought there
+# Shares of a class's rows that random noise brought there.
+_MOSTLY_NOISE, _FILLED_BY_NOISE = 0.4, 1 / 3
 _SKILLED = 0.2  # the mean recall, scaled so that chance is 0
 _SELDOM_FOUND = 0.4  # a class's recall
 _CLEARLY = 4  # standard errors
@@ -77,7 +78,8 @@ class DoubtModel:
         # A rare class that loses its votes may be all noise, or real and hard. Only
         # noise that shows among the other classes can speak for the first.
         is_hidden = (shares < _RARE) & (recalls < _SELDOM_FOUND)
-        noisiness = _noise_among(~is_hidden, shares, noise) / shares / _MOSTLY_NOISE
+        brought = _noise_among(~is_hidden, shares, noise) / shares
+        noisiness = brought / _MOSTLY_NOISE
         self.is_spared = (is_hidden & (noisiness < 1)) | (sizes < MIN_CLASS_SIZE)
         """The classes whose rows are never suspects."""
         commonness = shares / min(_COMMON, 0.5 / len(shares))
@@ -87,7 +89,8 @@ class DoubtModel:
         # can make it do so, by filling a smaller class with the rows of others.
         counted = recalls[sizes >= MIN_CLASS_SIZE]
         skill = (counted.sum() - 1) / max(len(counted) - 1, 1)
-        trust = max(skill / _SKILLED, noisiness[~is_hidden].max(initial=0) ** 2)
+        filled = (brought[~is_hidden].max(initial=0) / _FILLED_BY_NOISE) ** 4
+        trust = max(skill / _SKILLED, filled)
         noise_rate = 1 - shares @ self._chance_right
         self._allowance = _allowance(rows.is_lost.mean(), noise_rate) * min(trust, 1)
         self._allowance = min(self._allowance, self._affordable(rows, labels))

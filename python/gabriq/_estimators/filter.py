@@ -12,14 +12,13 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import validate_data
 
 from gabriq._audit import audit
+from gabriq._core import TIE
 from gabriq._graph.quality import quality_samples
 from gabriq._inputs.labels import Labels, encode_labels
 from gabriq._inputs.options import check_choice
 from gabriq._inputs.points import refuse_dask
 
 Rule = Literal["suspect", "class_mean"]
-
-_ROUNDING = 1e-9  # scores this close are equal, in whatever order they were summed
 
 
 class OverlapFilter(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
@@ -102,7 +101,7 @@ class OverlapFilter(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
             codes = labels.codes
             quality = quality_samples(X, codes, method="count", n_jobs=self.n_jobs)
             means = np.bincount(codes, quality) / np.bincount(codes)
-            kept = quality >= means[codes] - _ROUNDING
+            kept = quality >= means[codes] - TIE
         self.quality_ = quality
         rows = keep_every_class(kept | spared, np.nan_to_num(quality), labels.codes)
         sizes = np.bincount(labels.codes[rows]).tolist()
@@ -168,7 +167,7 @@ def keep_every_class(
     emptied = np.bincount(codes, kept) == 0
     best = np.zeros(len(emptied))
     np.maximum.at(best, codes, quality)
-    return np.flatnonzero(kept | emptied[codes] & (quality >= best[codes] - _ROUNDING))
+    return np.flatnonzero(kept | emptied[codes] & (quality >= best[codes] - TIE))
 
 
 def _take(rows: Any, positions: NDArray[np.intp]) -> Any:

@@ -2,11 +2,11 @@
 
 from typing import Any, Literal, get_args
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from gabriq import _core
+from gabriq._graph.sparse import as_csr
 from gabriq._graph.sphere import arcs, unit_vectors
 from gabriq._graph.threads import faster_graph, runner
 from gabriq._inputs.options import Metric, check_choice, graph_options
@@ -98,11 +98,11 @@ def gabriel_graph(
         from gabriq._graph import dask
 
         arrays = dask.gabriel_graph(X, options)
-        return _csr(*arrays, n_columns=len(arrays[0]) - 1)
+        return as_csr(*arrays, n_columns=len(arrays[0]) - 1)
     points = check_points(X)
     threads = runner(n_jobs, len(points), faster_graph(max_neighbors))
     arrays = _core.gabriel_graph(points, options, threads)
-    return _csr(*arrays, n_columns=len(points))
+    return as_csr(*arrays, n_columns=len(points))
 
 
 def gabriel_neighbors(
@@ -126,7 +126,7 @@ def gabriel_neighbors(
         metric, power, closed, max_neighbors, lengths=_has_lengths(mode)
     )
     threads = runner(n_jobs, len(points) + len(known), faster_graph(max_neighbors))
-    return _csr(
+    return as_csr(
         *_core.gabriel_neighbors(points, known, options, threads), n_columns=len(known)
     )
 
@@ -134,19 +134,3 @@ def gabriel_neighbors(
 def _has_lengths(mode: Mode) -> bool:
     check_choice("mode", mode, get_args(Mode))
     return mode == "distance"
-
-
-def _csr(
-    indptr: NDArray[np.uintp],
-    indices: NDArray[np.uint32],
-    lengths: NDArray[np.float64] | None,
-    *,
-    n_columns: int,
-) -> "csr_array[Any]":
-    values: Any = np.ones(len(indices), dtype=bool) if lengths is None else lengths
-    # scipy copies the indices unless indptr is as narrow as they are.
-    starts = indptr.astype(np.int32 if len(indices) < 2**31 else np.int64)
-    shape = (len(indptr) - 1, n_columns)
-    graph: csr_array[Any] = csr_array((values, indices.view(np.int32), starts), shape)
-    graph.has_canonical_format = True
-    return graph

@@ -107,9 +107,8 @@ def _grow(poll: Poll, table: _Table, units: NDArray[np.intp], seed: int) -> _Rou
         train = spread_over(poll.labelled[is_train[poll.labelled]], _FIT_ROWS)
         test = np.flatnonzero(~is_train)
         # With under two rows for a class, the usual shares are as good as a tree.
-        if len(train) < 2 * max(
-            np.count_nonzero(np.bincount(poll.codes[train])), 1
-        ) or not len(test):
+        n_present = np.count_nonzero(np.bincount(poll.codes[train]))
+        if not n_present or len(train) < 2 * n_present or not len(test):
             continue
         known, new = _encoded(table, poll, train, test, rng)
         tree = _new_tree(len(train), known.shape[1], seed, rng)
