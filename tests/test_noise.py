@@ -41,10 +41,12 @@ def test_plain_overlap_stays_mostly_unflagged(gap):
 @pytest.mark.parametrize("gap", [0.4, 0.8])
 @pytest.mark.parametrize("share", [0.05, 0.15])
 def test_a_smaller_class_that_is_hard_to_predict_stays_mostly_unflagged(gap, share):
-    rng = np.random.default_rng(0)
-    y = rng.random(4000) < share
-    rows = audit(rng.normal(size=(4000, 3)) + np.outer(y, [gap, 0, 0]), y).rows
-    assert rows["suspect"][y].mean() < 0.45
+    flagged = []
+    for rng in map(np.random.default_rng, range(3)):
+        y = rng.random(4000) < share
+        rows = audit(rng.normal(size=(4000, 3)) + np.outer(y, [gap, 0, 0]), y).rows
+        flagged.append(rows["suspect"][y].mean())
+    assert np.mean(flagged) < 1 / 3
 
 
 @pytest.mark.parametrize(

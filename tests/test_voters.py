@@ -15,7 +15,7 @@ from sklearn.linear_model import RidgeCV
 from sklearn.tree import DecisionTreeClassifier
 
 from gabriq import audit
-from gabriq._audit import doubt, election, pooling
+from gabriq._audit import doubt, electorate, pooling
 from gabriq._audit.near_copies import intrinsic_dimension
 from gabriq._audit.voters import VOTERS, Vote, discriminant, forest, kernel
 from gabriq._prepare.association import Association
@@ -30,10 +30,10 @@ def poll_of(table, y, **options):
     data = load_dataset(table, y, **options)
     codes, classes = data.labels
     groups = data.groups and data.groups.codes
-    question = election.Question(
+    question = electorate.Question(
         data.features, codes, len(classes), data.order, groups, None, None, 1
     )
-    return election._poll(question)[0]
+    return electorate.electorate(question).poll
 
 
 def mixed_table(n=240):

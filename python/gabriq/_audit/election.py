@@ -1,46 +1,27 @@
-"""Holding the vote: who takes part, and what each row's label comes to."""
+"""Holding the vote, and what each row's label comes to."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
-from pandas.util import hash_pandas_object
 from scipy.sparse import csr_array
 
 from gabriq._graph.neighbor_graph import NeighborGraph
 from gabriq._inputs.labels import NO_LABEL
-from gabriq._inputs.neighbor_lists import Neighbors
 from gabriq._prepare.association import Association
-from gabriq._prepare.copies import exact_originals, first_of_each
 from gabriq._prepare.evidence import Rows, spread_over
 from gabriq._prepare.features import Features
 
 from .doubt import SUSPECT, DoubtModel, beats_chance, standing, winners
-from .near_copies import near_originals
+from .electorate import Question, electorate
 from .poll import Codes, Floats, Poll
 from .pooling import Classes, Pool, ballots, fit_pool
 from .voters import VOTERS, Vote
 from .voters.vote import TOP_CLASSES, chunks
 
 _FIT_VALUES = 100_000  # rows times classes, plenty for a few weights
-_CROWD = 0.02  # a share of copies from which they are removed, not just kept silent
 _MOSTLY_MISSING = 1 / 3  # of the columns' importance
-
-
-@dataclass(frozen=True, eq=False)
-class Question:
-    """The data of one vote."""
-
-    features: Features
-    codes: Codes
-    n_classes: int
-    order: Rows
-    groups: NDArray[np.intp] | None
-    neighbors: Neighbors
-    pred_probs: Floats | None
-    n_threads: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +52,7 @@ class Outcome:
 
 
 def hold_vote(question: Question) -> Outcome:
-    poll, polled, originals = _poll(question)
-    place = np.zeros(len(originals), np.intp)
-    place[polled] = np.arange(len(polled))
-    place = place[originals][_first_alike(question)]  # of the row that is voted on
-
+    poll, polled, originals, place = electorate(question)
     votes = {name: vote for name, ask in VOTERS.items() if (vote := ask(poll))}
     sample = spread_over(poll.labelled, _FIT_VALUES // min(poll.n_classes, TOP_CLASSES))
     fitted = ballots([*votes.values()], poll.priors, sample)
@@ -129,87 +106,6 @@ def hold_vote(question: Question) -> Outcome:
         graph=poll.graph,
         graph_rows=place,
     )
-
-
-def _poll(question: Question) -> tuple[Poll, Rows, Rows]:
-    """The poll, the rows that are in it, and the original of every row.
-
-    Of a set of copies only the original votes, and all get the vote on it.
-    """
-    features, codes, order = question.features, question.codes, question.order
-    everyone = np.arange(len(codes))
-
-    def search(
-        originals: Rows, known: tuple[Rows, NeighborGraph] | None
-    ) -> tuple[Rows, NeighborGraph]:
-        polled = everyone if known is None else known[0]
-        kept = everyone[originals == everyone]
-        if question.neighbors is None and len(kept) < (1 - _CROWD) * len(polled):
-            polled = kept
-        elif known is not None:
-            return known
-        points = features.points if polled is everyone else features.points[polled]
-        return polled, NeighborGraph(
-            points, neighbors=question.neighbors, n_jobs=question.n_threads
-        )
-
-    originals = exact_originals(features, codes, order)
-    polled, graph = search(originals, None)
-    originals = near_originals(features.points, codes, order, originals, polled, graph)
-    polled, graph = search(originals, (polled, graph))
-
-    def part(values: NDArray[Any] | None) -> Any:
-        return values if values is None or polled is everyone else values[polled]
-
-    votes = _commonest_labels(originals, codes, question.n_classes)
-    votes[features.is_blank] = NO_LABEL  # They would all lie in one place.
-    if np.count_nonzero(votes != NO_LABEL) < 2:
-        votes, originals = codes, everyone
-        polled, graph = search(originals, None)
-    poll = Poll(
-        features if polled is everyone else features.of_rows(polled),
-        part(votes),
-        question.n_classes,
-        order if polled is everyone else np.argsort(np.argsort(order)[polled]),
-        part(question.groups),
-        graph,
-        question.neighbors,
-        part(question.pred_probs),
-        question.n_threads,
-    )
-    return poll, polled, originals
-
-
-def _first_alike(question: Question) -> Rows | slice:
-    """Rows that nothing tells apart share one vote, which makes their order moot."""
-    fingerprints, order = question.features.fingerprints, question.order
-    if np.diff(fingerprints[order]).all():
-        return slice(None)
-    parts: list[NDArray[Any]] = [fingerprints, question.codes]
-    if (groups := question.groups) is not None:  # One row is no group.
-        parts.append(np.where(np.bincount(groups)[groups] > 1, groups, -1))
-    if question.pred_probs is not None:
-        parts += list(question.pred_probs.T[:TOP_CLASSES])
-    table = pd.DataFrame(dict(enumerate(parts)))
-    return first_of_each(hash_pandas_object(table, index=False).to_numpy(), order)
-
-
-def _commonest_labels(originals: Rows, codes: Codes, n_classes: int) -> Codes:
-    """Each original gets the one commonest label of its set, and any other row none."""
-    votes = codes.copy()
-    rows = np.flatnonzero(np.bincount(originals, minlength=len(codes))[originals] > 1)
-    votes[rows] = NO_LABEL
-    rows = rows[codes[rows] != NO_LABEL]
-    pairs, counts = np.unique(
-        originals[rows] * n_classes + codes[rows], return_counts=True
-    )
-    sets, labels = np.divmod(pairs, n_classes)
-    most = np.zeros(len(codes), np.intp)
-    np.maximum.at(most, sets, counts)
-    is_top = counts == most[sets]
-    wins = is_top & (np.bincount(sets, is_top, len(codes))[sets] == 1)
-    votes[sets[wins]] = labels[wins]
-    return votes
 
 
 def _pooled(

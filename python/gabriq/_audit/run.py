@@ -17,7 +17,8 @@ from gabriq._prepare.language_model import Embed
 from .checks import CHECKS, Evidence
 from .checks.overlap import summarise_classes
 from .checks.subjects import with_odd_ones_out
-from .election import Question, hold_vote
+from .election import hold_vote
+from .electorate import Question
 from .poll import Codes
 from .result import Audit
 from .review import Basis, Review, labels_as_given

@@ -38,90 +38,103 @@ def settle_classes(
 
     ``points`` is called only if a label is in doubt.
     """
-    codes, classes = labels
-    names = [encodable(name) for name in classes.tolist()]
-    keys = [label_key(name) for name in names]
-    spellings: defaultdict[Any, list[int]] = defaultdict(list)
-    sizes = np.bincount(codes[codes != NO_LABEL], minlength=len(names))
-    for code in np.argsort(-sizes, kind="stable").tolist():
-        spellings[keys[code]].append(code)
-    labelled = order[codes[order] != NO_LABEL]
+    spelt = _Spellings(labels, points, order)
+    names, notes = spelt.names, []
+    meant = np.arange(len(names), dtype=np.uint32)
+    meant[spelt.codes_of.pop("", [])] = NO_LABEL
+    placeholders = [
+        code for key in spelt.placeholders() for code in spelt.codes_of.pop(key)
+    ]
+    meant[placeholders] = NO_LABEL
+    merged, apart = [], []
+    for usual, *others in spelt.codes_of.values():
+        for other in others:
+            if spelt.are_told_apart(usual, other):
+                apart += [usual, other]
+            else:
+                meant[other] = usual
+                merged.append(other)
 
-    def rows_of(wanted: list[int]) -> Rows:
-        rows: Rows = labelled[np.isin(codes[labelled], wanted)]
+    remedy = " To keep every label, declare the labels a category."
+    for codes, sentence in [
+        (placeholders, "Read as missing, not as a class: {}." + remedy),
+        (merged, "Read as a commoner spelling: {}."),
+        (apart, "Kept apart, though spelt almost alike: {}."),
+    ]:
+        if codes:
+            notes.append(
+                sentence.format(listed([names[c] for c in sorted(set(codes))], "label"))
+            )
+    is_kept = meant == np.arange(len(names))
+    renumbered = _recoded(meant, np.cumsum(is_kept) - 1)
+    is_text = labels.classes.dtype.kind in "OUT"
+    classes = np.fromiter(names, object, len(names)) if is_text else labels.classes
+    return Labels(_recoded(labels.codes, renumbered), classes[is_kept]), tuple(notes)
+
+
+def _recoded(codes: NDArray[np.uint32], new: NDArray[Any]) -> NDArray[np.uint32]:
+    """``new[codes]``, in which a row without a label stays so."""
+    return np.append(new, NO_LABEL).astype(np.uint32).take(np.minimum(codes, len(new)))
+
+
+class _Spellings:
+    """The labels by what their spellings share, and what the features say of them."""
+
+    def __init__(
+        self, labels: Labels, points: Callable[[], NDArray[Any]], order: Rows
+    ) -> None:
+        self._codes, self._points = labels.codes, points
+        self._labelled: Rows = order[labels.codes[order] != NO_LABEL]
+        self.names = [encodable(name) for name in labels.classes.tolist()]
+        self.codes_of: defaultdict[Any, list[int]] = defaultdict(list)
+        """For each key, the codes of its spellings, commonest first."""
+        self._usual = np.arange(len(self.names))
+        sizes = np.bincount(labels.codes[self._labelled], minlength=len(self.names))
+        for code in np.argsort(-sizes, kind="stable").tolist():
+            spellings = self.codes_of[label_key(self.names[code])]
+            spellings.append(code)
+            self._usual[code] = spellings[0]
+
+    def placeholders(self) -> list[str]:
+        """The keys that mean "no label"."""
+        words = _MAYBE_A_CLASS | _UNKNOWN
+        doubtful = [key for key in self.codes_of if key in words or _is_marker(key)]
+        if not doubtful or len(self.codes_of) - len(doubtful) < 2:
+            return []
+        real = [
+            c
+            for key, codes in self.codes_of.items()
+            if key not in doubtful
+            for c in codes
+        ]
+        return [key for key in doubtful if not self._is_class(key, real)]
+
+    def are_told_apart(self, usual: int, other: int) -> bool:
+        inside, outside = self._rows([other]), self._rows([usual])
+        value, z = cohesion(self._points(), inside, outside)
+        if value > _APART and z > _SURELY:
+            return True
+        # Case often has meaning in a symbol, so it takes telling features to merge two.
+        is_common = len(inside) > _RARE_SPELLING * len(outside)
+        is_in_doubt = is_common and is_symbol(self.names[other], self.names[usual])
+        return is_in_doubt and self._separation(self._labelled) < _APART
+
+    def _is_class(self, key: str, real: list[int]) -> bool:
+        codes = self.codes_of[key]
+        if _is_marker(key):
+            return _is_like(self.names[codes[0]], [self.names[code] for code in real])
+        own = cohesion(self._points(), self._rows(codes), self._rows(real))[0]
+        usual = self._separation(self._rows(real))
+        if key in _UNKNOWN:
+            return own >= max(_SCATTERED * usual, _FAINT)
+        return usual <= _FAINT or own >= _SCATTERED * usual
+
+    def _rows(self, codes: list[int]) -> Rows:
+        rows: Rows = self._labelled[np.isin(self._codes[self._labelled], codes)]
         return rows
 
-    target, notes = np.arange(len(names), dtype=np.uint32), []
-    target[spellings.pop("", [])] = NO_LABEL
-    doubtful = {
-        key for key in spellings if _is_marker(key) or key in _MAYBE_A_CLASS | _UNKNOWN
-    }
-    real = [code for key in spellings.keys() - doubtful for code in spellings[key]]
-    for key in sorted(doubtful) if len(spellings) - len(doubtful) >= 2 else ():
-        if _is_marker(key):
-            means_nothing = not _is_like(
-                names[spellings[key][0]], [names[c] for c in real]
-            )
-        else:
-            means_nothing = _is_scattered(
-                key, points(), rows_of(spellings[key]), rows_of(real), codes
-            )
-        if means_nothing:
-            target[spellings.pop(key)] = NO_LABEL
-    placeholders = [
-        n
-        for n, t, k in zip(names, target, keys, strict=True)
-        if t == NO_LABEL and k != ""
-    ]
-    if placeholders:
-        notes.append(
-            f"Read as missing, not as a class: {listed(placeholders, 'label')}. To "
-            "keep every label, declare the labels a category."
-        )
-
-    merged, apart = [], []
-    for usual, *others in spellings.values():
-        for other in others:
-            inside, outside = rows_of([other]), rows_of([usual])
-            value, z = cohesion(points(), inside, outside)
-            is_apart = value > _APART and z > _SURELY
-            if not is_apart and is_symbol(names[other], names[usual]):
-                # Case often has meaning in a symbol, so it takes evidence to merge two.
-                is_common = len(inside) > _RARE_SPELLING * len(outside)
-                family = np.array([spellings.get(key, [0])[0] for key in keys])
-                is_apart = (
-                    is_common
-                    and separation(
-                        points(),
-                        labelled,
-                        np.append(family, 0)[np.minimum(codes, len(keys))],
-                    )
-                    < _APART
-                )
-            if is_apart:
-                apart += [names[usual], names[other]]
-            else:
-                target[other] = usual
-                merged.append(other)
-    if merged:
-        respelt = [names[code] for code in sorted(merged)]
-        notes.append(f"Read as a commoner spelling: {listed(respelt, 'label')}.")
-    if apart:
-        twins = list(dict.fromkeys(apart))
-        notes.append(
-            f"Kept apart, though spelt almost alike: {listed(twins, 'label')}."
-        )
-
-    kept = target == np.arange(len(names))
-    renumbered = np.append(np.cumsum(kept) - 1, NO_LABEL)[
-        np.minimum(target, len(names))
-    ]
-    codes = np.append(renumbered, NO_LABEL).astype(np.uint32)[
-        np.minimum(codes, len(names))
-    ]
-    if classes.dtype.kind in "OUT":
-        classes = np.fromiter(names, object, len(names))
-    return Labels(codes, classes[kept]), tuple(notes)
+    def _separation(self, rows: Rows) -> float:
+        return separation(self._points(), rows, _recoded(self._codes, self._usual))
 
 
 def _is_marker(key: Any) -> bool:
@@ -139,16 +152,6 @@ def _is_like(marker: str, classes: list[Any]) -> bool:
     alike = [w.isalpha() and (len(w), w.isupper(), w.islower()) == shape for w in words]
     # Na is an element and na a language, but nan and null are never among their like.
     return shape[0] == 2 and 2 * sum(alike) > len(classes)
-
-
-def _is_scattered(
-    key: str, points: NDArray[Any], rows: Rows, others: Rows, codes: NDArray[np.uint32]
-) -> bool:
-    """Whether a label's rows lie among the classes, and form none of their own."""
-    own, usual = cohesion(points, rows, others)[0], separation(points, others, codes)
-    if key in _UNKNOWN:
-        return own < max(_SCATTERED * usual, _FAINT)
-    return usual > _FAINT and own < _SCATTERED * usual
 
 
 def check_classes(labels: Labels) -> None:

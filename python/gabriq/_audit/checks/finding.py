@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from gabriq._audit.election import Outcome, Question
+from gabriq._audit.election import Outcome
+from gabriq._audit.electorate import Question
 from gabriq._prepare.dataset import Dataset
 
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from gabriq._audit.election import Outcome, Question, hold_vote
+from gabriq._audit.election import Outcome, hold_vote
+from gabriq._audit.electorate import Question
 from gabriq._inputs.labels import NO_LABEL
 from gabriq._prepare.evidence import members
 from gabriq._text.names import quoted

@@ -4,21 +4,11 @@ import warnings
 from collections import Counter
 from collections.abc import Mapping
 from itertools import product
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import issparse
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 from sklearn.utils import get_tags, indexable
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
@@ -27,29 +17,18 @@ from gabriq._experiments.estimators import (
     by_name,
     collected_warnings,
     seeded,
-    starts_with_columns,
 )
 from gabriq._experiments.indices import score_rows, score_set
-from gabriq._experiments.inputs import Inputs, experiment_inputs
+from gabriq._experiments.inputs import experiment_inputs
 from gabriq._graph.threads import n_threads
 from gabriq._inputs.labels import NO_LABEL, Labels
-from gabriq._inputs.options import check_choice, is_integer
+from gabriq._inputs.options import check_choice
 from gabriq._inputs.points import Points, check_one_per_row, check_points
-from gabriq._prepare.columns import Kind
 from gabriq._prepare.dataset import Dataset
-from gabriq._prepare.preparer import Preparer
 
+from .folds import Split, split_rows
+from .models import resolve_model
 from .result import Study
-
-Split = tuple[NDArray[np.intp], NDArray[np.intp]]
-
-_MODELS = {
-    "svm": SVC(),
-    "mlp": MLPClassifier(max_iter=1000),
-    "knn": KNeighborsClassifier(),
-    "logistic": LogisticRegression(max_iter=1000),
-    "forest": RandomForestClassifier(),
-}
 
 
 def correlation_study(
@@ -127,7 +106,9 @@ def correlation_study(
         check_one_per_row("points", len(check_points(points)), _n_rows(X), noun="point")
     inputs = experiment_inputs(X, y, groups=groups, points=points)
     is_own_data, (X, dataset, is_raw) = not isinstance(X, Dataset), inputs
-    models = {name: _resolve(m, inputs, points is None) for name, m in named.items()}
+    models = {
+        name: resolve_model(m, inputs, points is None) for name, m in named.items()
+    }
     assert dataset.labels is not None
     labels, codes = dataset.labels, dataset.labels.codes
     is_given = points is not None or not is_raw
@@ -140,7 +121,7 @@ def correlation_study(
     target = classes.to_numpy()[np.where(codes == NO_LABEL, 0, codes)]
     is_grouped = dataset.groups is not None and (is_raw or not dataset.groups.is_guess)
     subjects = dataset.groups.codes if dataset.groups and is_grouped else None
-    splits = _split(cv, coordinates, labels, target, subjects, random_state)
+    splits = split_rows(cv, coordinates, labels, target, subjects, random_state)
 
     # The indices come first, as they are quick and check the coordinates.
     options: dict[str, Any] = {"power": power, "n_jobs": threads}
@@ -198,69 +179,12 @@ def _n_rows(X: Any) -> int:
     return int(X.shape[0]) if hasattr(X, "shape") else len(X)
 
 
-def _resolve(model: Any, inputs: Inputs, prepares_all: bool) -> Any:
-    """The classifier, or the one of that name, behind the steps that it needs.
-
-    With ``prepares_all``, the user's own models get a raw table prepared too, unless
-    they begin by picking its columns.
-    """
-    steps = [_preparer(inputs)] if inputs.is_raw else []
-    if isinstance(model, str):
-        check_choice("a model's name", model, tuple(_MODELS))
-        steps = steps or [SimpleImputer(strategy="median", keep_empty_features=True)]
-        scaler = StandardScaler(with_mean=not issparse(inputs.X))
-        return make_pipeline(*steps, scaler, _MODELS[model])
-    if not steps or not prepares_all or starts_with_columns(model):
-        return model
-    return make_pipeline(*steps, model)
-
-
-def _preparer(inputs: Inputs) -> Preparer:
-    """One that learns scales and categories in its fold, but guesses no kind."""
-    columns = [c for c in inputs.dataset.features.columns if c.name in inputs.X.columns]
-    kinds = {c.name: c.kind for c in columns if c.used and c.kind in get_args(Kind)}
-    return Preparer(ignore=[c.name for c in columns if not c.used], kinds=kinds)  # type: ignore[arg-type]
-
-
 def _classes_for_models(labels: Labels) -> "pd.Index[Any]":
     """The labels, which ``class_weight`` may name, if scikit-learn takes them."""
     classes = pd.Series(labels.classes.tolist()).convert_dtypes()
     if pd.api.types.infer_dtype(classes) in ("string", "integer", "boolean"):
         return pd.Index(classes.tolist())
     return pd.RangeIndex(len(classes))
-
-
-def _split(
-    cv: Any,
-    points: Points,
-    labels: Labels,
-    target: NDArray[Any],
-    groups: NDArray[np.intp] | None,
-    seed: int | None,
-) -> list[Split]:
-    order, is_known = np.arange(len(points)), labels.codes != NO_LABEL
-    if is_integer(cv):
-        if cv < 2:
-            raise ValueError(f"cv must be at least 2 folds, got {cv}")
-        sizes = np.bincount(labels.codes[is_known])
-        if sizes.min() < cv:
-            raise ValueError(
-                f"class {labels.classes.item(int(sizes.argmin()))!r} has {sizes.min()} "
-                f"row(s), fewer than the {cv} folds; use fewer folds, or merge or drop "
-                "the class"
-            )
-        order = np.lexsort((labels.codes, *points.T))
-        order = order[is_known[order]]
-        folds = StratifiedKFold if groups is None else StratifiedGroupKFold
-        cv = folds(cv, shuffle=True, random_state=seed)
-    groups = None if groups is None else groups[order]
-    splitter = check_cv(cv, target, classifier=True)
-    pairs = splitter.split(points[order], target[order], groups)
-    parts = ((order[train], order[test]) for train, test in pairs)
-    splits = [(train[is_known[train]], test[is_known[test]]) for train, test in parts]
-    if not splits or not all(len(train) and len(test) for train, test in splits):
-        raise ValueError("cv gave no folds, or an empty one; use fewer folds")
-    return splits
 
 
 def _warn_of_units(points: Points, names: Any) -> None:
