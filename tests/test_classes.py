@@ -33,7 +33,7 @@ def test_a_placeholder_among_the_classes_is_no_label(word):
     assert f"Read as missing, not as a class: label {word!r}." in result.notes[0]
 
 
-@pytest.mark.parametrize("dtype", [int, float])
+@pytest.mark.parametrize("dtype", [int, float, np.float16])
 def test_minus_one_is_no_label_only_where_it_is_scattered(dtype):
     assert classes(renamed(0, 1, 2).mask(SOME, -1).astype(dtype)) == [0, 1, 2]
     assert classes(renamed(-1, 0, 1).astype(dtype)) == [-1, 0, 1]

@@ -153,6 +153,11 @@ def test_row_order_changes_nothing_for_text_and_an_empty_one_is_no_suspect():
     )
 
 
+def test_texts_that_differ_only_in_rare_words_are_explained():
+    with pytest.raises(ValueError, match="differ only in rare words"):
+        audit([f"this is the text number {n}" for n in range(60)], [0, 1] * 30)
+
+
 def test_a_function_embeds_what_the_words_cannot_tell():
     table, wrong = trees()
     texts = [f"a tree that stands on plot{row}" for row in range(300)]

@@ -84,7 +84,7 @@ def electorate(question: Question) -> Electorate:
 def _without_crowds(question: Question, rows: Rows, originals: Rows) -> Rows:
     """Many copies would fill the neighbour lists. A few are not worth a new search."""
     kept = np.flatnonzero(originals == np.arange(len(originals)))
-    is_crowded = len(kept) < (1 - _CROWD) * len(rows)
+    is_crowded = 2 <= len(kept) < (1 - _CROWD) * len(rows)
     return kept if is_crowded and question.neighbors is None else rows
 
 

@@ -86,9 +86,6 @@ class Audit:
     _table: Table
     _probabilities: "csr_array[Any]"
     _overlap: "csr_array[Any]"
-    _weights: "csr_array[np.float32]"
-    """The neighbour graph's W, on the distinct points."""
-    _point_of_row: NDArray[np.uint32]
     _review: Review
 
     @property

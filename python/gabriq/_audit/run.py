@@ -156,8 +156,6 @@ def _audit(
         _table=dataset.table,
         _probabilities=outcome.probabilities,
         _overlap=overlap,
-        _weights=outcome.graph.weights(),
-        _point_of_row=basis.point_of_row,
         _review=Review(basis),
     )
 

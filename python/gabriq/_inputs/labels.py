@@ -73,6 +73,8 @@ def _as_vector(y: ArrayLike, name: str) -> NDArray[Any]:
         labels = np.array(y, dtype=object)
     if np.ma.is_masked(y):
         labels = np.where(np.ma.getmaskarray(np.ma.asarray(y)), np.array(None), labels)
+    if labels.dtype == np.float16:  # pandas has no index of them.
+        labels = labels.astype(np.float32)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim != 1:

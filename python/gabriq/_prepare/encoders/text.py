@@ -95,7 +95,11 @@ class TextEncoder:
             record = unused(self._name, "text", "texts that share no words")
             return Block(np.empty((len(words.positions), 0)), {self._position: record})
 
-        points, gaps = self._points(words, terms), words.positions < 0
+        points = self._points(words, terms)
+        gaps = ~points.any(axis=1)  # A text of unknown words says as little as none.
+        if not np.ptp(points, axis=0).any():
+            record = unused(self._name, "text", "texts that differ only in rare words")
+            return Block(points[:, :0], {self._position: record})
         reason = "read as text, by its words" + " and a model" * (
             self._embed is not None
         )
