@@ -88,7 +88,7 @@ def test_the_sample_of_the_first_format_still_opens():
 
 
 def test_answers_lie_beside_the_data_whatever_its_format():
-    for name in ("a/t.v2.csv", "a/t.v2.xlsx", "a/t.v2.csv.gz"):
+    for name in ("a/t.v2.csv", "a/t.v2.xlsx", "a/t.v2.csv.gz", "a/t.v2"):
         assert answers_path(Path(name)) == Path("a/t.v2.answers.csv")
 
 

@@ -150,6 +150,25 @@ def test_the_page_tells_what_is_left(client):
     assert re.search('id="outlook">[^<]*estimated at 0', response.text)
 
 
+@pytest.mark.parametrize("names", [["0", "1", "7"], ["0.0", "1.0", "7.0"]])
+def test_a_class_that_is_a_digit_has_that_key(frame, names):
+    frame["kind"] = frame["kind"].map(dict(zip(KINDS, names, strict=True)))
+    frame.to_csv("t.csv", index=False)
+    text = new_app().test_client().get("/token/view").text
+    pairs = re.findall(r"<kbd>(\d)</kbd><bdi>(.*?)<", text)
+    assert pairs == list(zip("017", names, strict=True))
+
+
+def test_of_many_classes_the_likeliest_get_a_digit(frame):
+    codes = np.arange(90) % 15
+    table = frame.iloc[[0] * 90].assign(x=50 * codes + np.arange(90) / 90)
+    codes[37] = 0
+    table.assign(kind=[f"c{code}" for code in codes]).to_csv("t.csv", index=False)
+    text = new_app().test_client().get("/token/view").text
+    pairs = re.findall(r"<kbd>(\d)</kbd><bdi>(.*?)<", text)
+    assert (len(pairs), pairs[0]) == (5, ("1", "c7"))
+
+
 def test_a_stale_tab_does_not_replace_an_answer(client):
     other = new_app().test_client()
     row = shown(other.get("/token/view"))

@@ -16,6 +16,7 @@ from typing import NamedTuple, Self
 from urllib.parse import quote, unquote
 
 from gabriq._files.columns import text_array
+from gabriq._files.formats import input_format
 from gabriq._files.write import protected
 from gabriq._text.names import folded
 
@@ -94,7 +95,11 @@ class AnswerFile:
 def answers_path(data: Path) -> Path:
     """Without the data's suffix, so that it serves a copy in another format too."""
     unpacked = data.with_suffix("") if data.suffix.lower() in _PACKED else data
-    return unpacked.with_suffix(".answers.csv")
+    is_text = unpacked.suffix.lower() in (".csv", ".tsv", ".txt")
+    # Any other suffix may tell two tables apart, as .train and .test do.
+    names_format = is_text or input_format(unpacked) != "text"
+    name = unpacked.stem if names_format else unpacked.name
+    return data.with_name(f"{name}.answers.csv")
 
 
 def read_answers(path: Path) -> AnswerFile:

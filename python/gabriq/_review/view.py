@@ -4,17 +4,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gabriq._report.templating import environment
+from gabriq._text.spelling import tidy
 
 from .session import Session
 
-_KEYS = 9  # the digits
+_DIGITS = "1234567890"
+_LIKELIEST = 5
 _CHART_POINTS = 200
 _TEMPLATES = environment("gabriq._review")
 
 
 class Choice(NamedTuple):
+    key: str
     label: str
     vote: float
 
@@ -54,8 +58,6 @@ def _row(session: Session, position: int) -> dict[str, Any]:
         for name in ("label", "suggested")
     )
     votes = audit._probabilities[[position]].toarray()[0]
-    # A class keeps its digit from row to row, as long as there is one for each.
-    codes = np.argsort(-votes, kind="stable")[:_KEYS] if len(votes) > _KEYS else None
     contents = session.contents.of(audit, position, audit.corrected)
     pictures = {
         member.position: [
@@ -73,11 +75,19 @@ def _row(session: Session, position: int) -> dict[str, Any]:
         "suggested": None if suggested == given else classes[suggested],
         "doubt": row["doubt"].iat[0],
         "conflict": row["conflict"].iat[0],
-        "choices": [
-            Choice(classes[code], votes[code])
-            for code in (range(len(classes)) if codes is None else codes)
-        ],
+        "choices": _choices(classes, votes),
     }
+
+
+def _choices(classes: list[str], votes: NDArray[np.float64]) -> list[Choice]:
+    """A class keeps its digit from row to row, as long as there is one for each."""
+    if len(classes) > len(_DIGITS):
+        likeliest = np.argsort(-votes, kind="stable")[:_LIKELIEST]
+        classes, votes = [classes[code] for code in likeliest], votes[likeliest]
+    elif set(own := [tidy(name) for name in classes]) <= set(_DIGITS):
+        # Or the key 1 would pick the class 0.
+        return list(map(Choice, own, classes, votes))
+    return list(map(Choice, _DIGITS, classes, votes))
 
 
 def _last(session: Session) -> dict[str, Any] | None:
@@ -91,7 +101,7 @@ def _last(session: Session) -> dict[str, Any] | None:
     }
 
 
-def _curve(found: Any) -> str:
+def _curve(found: NDArray[np.intp]) -> str:
     """The errors found after each answer, as the points of a line in a unit square."""
     seen = np.unique(np.linspace(0, len(found) - 1, _CHART_POINTS).round().astype(int))
     x, y = seen / max(seen[-1], 1), 1 - found[seen] / max(found[-1], 1)
