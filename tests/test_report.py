@@ -178,10 +178,10 @@ def test_a_million_rows_give_a_small_page_that_says_what_is_left_out():
         small._review.basis,
         given=small.corrected.iloc[again],
         codes=small._review.basis.codes[again],
+        point_of_row=small._review.basis.point_of_row[again],
     )
     large = dataclasses.replace(
         small,
-        _point_of_row=small._point_of_row[again],
         _table=small._table[again],
         _review=dataclasses.replace(small._review, basis=basis),
         rows=small.rows.iloc[again].reset_index(drop=True).assign(suspect=again < 400),

@@ -145,7 +145,7 @@ class RowContents:
 
 def _disagreeing(audit: Audit, position: int, labels: pd.Series) -> NDArray[np.intp]:
     """Copies come first. They have no vote, but a person will want to see them."""
-    codes, points = audit._review.basis.codes, audit._point_of_row
+    codes, points = audit._review.basis.codes, audit._review.basis.point_of_row
     copies = np.flatnonzero(points == points[position])
     copies = copies[(codes[copies] != codes[position]) & (codes[copies] != NO_LABEL)]
     voters = audit.neighbor_positions[position]

@@ -96,7 +96,7 @@ class TextEncoder:
             return Block(np.empty((len(words.positions), 0)), {self._position: record})
 
         points = self._points(words, terms)
-        gaps = ~points.any(axis=1)  # A text of unknown words says as little as none.
+        gaps = np.all(points == 0, axis=1).ravel()  # A text of unknown words says as little as none.
         if not np.ptp(points, axis=0).any():
             record = unused(self._name, "text", "texts that differ only in rare words")
             return Block(points[:, :0], {self._position: record})
