@@ -300,6 +300,13 @@ def test_apply_changes_only_the_answered_labels():
     assert Path("t.csv").read_bytes() == text.encode()
 
 
+def test_apply_spells_a_signed_class_as_the_file_does(frame):
+    save(frame.assign(kind=frame["kind"].map({"oak": "+ve", "elm": "-ve"})))
+    answer({3: "+ve", 5: "=1+1"})
+    run("apply t.csv --out fixed.csv")
+    assert pd.read_csv("fixed.csv")["kind"][3:6].tolist() == ["+ve", "+ve", "'=1+1"]
+
+
 def test_apply_says_what_a_workbook_loses(frame):
     answer({3: "oak"})
     frame.to_excel("t.xlsx", index=False)

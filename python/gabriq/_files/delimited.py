@@ -63,8 +63,9 @@ def read_delimited(data: bytes, encoding: Encoding, request: Request) -> Table:
         newline="\r\n" if text.data[: first.start].endswith(b"\r\n") else "\n",
     )
     column = header.names.index(header.label) if header.label else 0
+    labels = columns[header.label] if header.label else None
     layout = replace(body, data=b""), start + first.start  # The body is a second copy.
-    edit = partial(_edited, data, encoding, *layout, kept, column)
+    edit = partial(_edited, data, encoding, *layout, kept, column, labels)
     stored = StoredText(
         columns,
         header.spellings,
@@ -85,6 +86,7 @@ def _edited(
     offset: int,
     kept: NDArray[np.intp] | None,
     column: int,
+    labels: Cells,
     cells: dict[int, str],
 ) -> bytes:
     """The file with some cells of a column replaced. Its rows start at `offset`."""
@@ -92,7 +94,9 @@ def _edited(
         row if kept is None else int(kept[row]): cells[row] for row in sorted(cells)
     }
     body = replace(dialect, data=data[offset:])
-    fields = protected(text_array(list(by_record.values())), body.separator).to_pylist()
+    # With an apostrophe, a label that the file has, such as -ve, would be a new class.
+    new = text_array(list(by_record.values()))
+    fields = protected(new, body.separator, spared=labels).to_pylist()
     pieces, done = [data[:offset]], 0
     for (start, end), field in zip(body.spans(by_record, column), fields, strict=True):
         if field.startswith('"') and not body.quotes:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from gabriq._text.cells import Cells, concatenated, joined, matches
+from gabriq._text.cells import Cells, concatenated, joined, matches, trimmed
 from gabriq._text.names import unique_names
 from gabriq._text.numbers import ANY_NUMBER
 
@@ -148,13 +149,18 @@ def _write_delimited(
         _write_batches(file, lines, list(columns.values()), style.newline)
 
 
-def protected(text: Cells, separator: str) -> Cells:
-    """Quoted where CSV needs it, and with an apostrophe before a formula."""
+def protected(text: Cells, separator: str, spared: Cells | None = None) -> Cells:
+    """Quoted where CSV needs it, and with an apostrophe before a formula.
+
+    The texts in `spared` get no apostrophe.
+    """
     if _are_plain_numbers(text):
         return text
     is_formula = matches(text, r"(?s)\s*[-+=@].*")
     if is_formula.any():
         is_formula &= ~matches(text, rf"\s*(?:{ANY_NUMBER.pattern}|-nan|[-+]+)\s*")
+        if spared is not None:
+            is_formula &= ~np.asarray(pc.is_in(text, pc.unique(trimmed(spared))))
         text = pc.if_else(is_formula, joined("'", text), text)
     # A spreadsheet may split at another separator than ours.
     risky = rf'["\r\n{separator}]|[,;\t]\s*[=+@]'
