@@ -44,6 +44,7 @@ def test_minus_one_is_no_label_only_where_it_is_scattered(dtype):
     "names",
     [
         ("AS", "EU", "NA"),
+        ("APAC", "EMEA", "NA"),
         ("+", "-", "0"),
         ("mild", "none", "severe"),
         ("Unknown", "cat", "dog"),

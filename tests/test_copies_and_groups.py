@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.neighbors import NearestNeighbors
 
-from gabriq import audit, correlation_study
+from gabriq import audit, compare_representations, correlation_study
 from tables import assert_finds, trees
 
 FRAME, WRONG = trees()
@@ -138,3 +138,57 @@ def test_a_conflict_says_in_which_columns_the_rows_match():
     table = pd.concat([FRAME, FRAME[:1].assign(kind="yew")], ignore_index=True)
     verdict = audit(table.assign(id=range(301)), "kind").verdict
     assert "2 rows match a row of another label in all but the column 'id'." in verdict
+
+
+def triples():
+    rng = np.random.default_rng(1)
+    record = np.repeat(np.arange(150), 3)
+    return pd.DataFrame(
+        rng.normal(size=(150, 6))[record], columns=list("abcdef")
+    ), rng.integers(2, size=150)[record]
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        list("xyz") * 150,
+        pd.Timestamp("2024") + pd.to_timedelta(np.arange(450) ** 3 % 9973, "h"),
+    ],
+    ids=["source", "time"],
+)
+def test_copies_that_differ_in_one_column_do_not_vote_for_each_other(own):
+    X, y = triples()
+    assert audit(X.assign(loaded=own), y).accuracy < 0.65
+
+
+def test_copies_speak_against_an_odd_label_but_not_for_their_own():
+    X, y = triples()
+    y[:30:3] ^= 1
+    result = audit(X, y)
+    assert result.accuracy < 0.65
+    assert sorted(result.suspects.index) == list(range(0, 30, 3))
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_a_subjects_number_is_recognised_under_any_name(is_sorted):
+    table, subject = readings()
+    number = subject // 2 + 30 * (subject % 2) if is_sorted else subject**2
+    assert "within column 'ring'" in audit(table.assign(ring=number), "kind").verdict
+
+
+def test_a_measurement_that_fixes_the_class_is_no_subject():
+    rng = np.random.default_rng(0)
+    points = rng.integers(100, size=800)
+    result = audit(
+        {"points": points, "twin": points + rng.normal(size=800)}, points >= 60
+    )
+    assert result.columns["used"].all()
+
+
+def test_representations_are_compared_without_near_copies_or_subjects():
+    X, y = triples()
+    near = X.to_numpy() + np.random.default_rng(0).normal(0, 1e-3, X.shape)
+    assert compare_representations({"near": near}, y)["score"].max() < 0.65
+    table, subject = readings()
+    candidates = {"all": table.assign(patient=subject), "bands": table}
+    assert compare_representations(candidates, "kind")["score"].max() < 0.68

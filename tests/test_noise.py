@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.sparse import hstack
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.metrics import average_precision_score, f1_score
 
@@ -202,3 +203,45 @@ def test_the_users_probabilities_vote_by_class_name_or_order():
 def test_bad_probabilities_are_explained(pred_probs, message):
     with pytest.raises(ValueError, match=message):
         audit(FRAME, "kind", pred_probs=pred_probs)
+
+
+def test_noise_that_swamps_a_rare_class_is_found_by_its_core():
+    rng = np.random.default_rng(0)
+    true = rng.random(3000) < 0.02
+    wrong = ~true & (rng.random(3000) < 0.05)
+    assert_finds(
+        audit(rng.normal(size=(3000, 4)) + np.outer(true, [6, 0, 0, 0]), true | wrong),
+        wrong,
+        5,
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("log", "2024-03-01 10:00:00 host {1} reports {0} again"),
+        ("subject", "{0} near plot{1}"),
+        ("payee", "{0}*{1}"),
+    ],
+)
+def test_text_is_no_date_or_id(name, form):
+    texts = [form.format(kind, row * 37) for row, kind in enumerate(TRUE)]
+    assert_finds(audit({name: texts, "x": NOISE[:, 0]}, FRAME["kind"]), WRONG)
+
+
+def test_a_column_of_a_wide_sparse_matrix_can_be_ignored():
+    codes = pd.factorize(TOPICS)[0]
+    X = hstack(
+        [CountVectorizer().fit_transform(TEXTS), 9 * np.eye(3, dtype=int)[codes]]
+    )
+    assert_finds(
+        audit(X, TOPICS, ignore=range(X.shape[1] - 3, X.shape[1])), MISFILED, 4
+    )
+
+
+def test_probabilities_are_matched_by_name_when_the_classes_are_numbers():
+    codes = FRAME["kind"].map({"ash": 0, "elm": 1, "oak": 2})
+    assert_finds(
+        audit(NOISE, codes, pred_probs=pd.DataFrame(PROBS.to_numpy()).iloc[:, ::-1]),
+        WRONG,
+    )

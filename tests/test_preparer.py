@@ -353,3 +353,60 @@ def test_values_beyond_the_commonest_lie_about_as_far_apart():
     distances = pdist(points[:200])
     assert distances.min() > 0.6
     assert distances.mean() == pytest.approx(2**0.5, abs=0.02)
+
+
+def test_a_new_row_is_read_with_the_decimal_mark_of_the_fit():
+    table = pd.DataFrame(
+        {"kg": [f"{v:.3f}".replace(".", ",") for v in np.linspace(0.1, 5, 50)]}
+    )
+    preparer = Preparer().fit(table)
+    assert_allclose(preparer.transform(table[30:31]), preparer.transform(table)[30:31])
+
+
+def test_one_batchs_way_of_writing_dates_does_not_carry_over():
+    preparer = Preparer().fit({"day": DAYS})
+    expected = preparer.transform({"day": [pd.Timestamp("2021-04-13")]})
+    for written in ("13/04/2021", "2021-04-13"):
+        assert_allclose(preparer.transform({"day": [written]}), expected)
+    assert not preparer.transform({"day": [np.nan]}).any()
+    with pytest.raises(ValueError, match="could be swapped"):
+        preparer.transform({"day": ["03/04/2021"]})
+
+
+def test_columns_are_matched_by_any_name_and_an_array_by_position():
+    table = FRAME.rename(columns={"age": 2020})
+    preparer = Preparer().fit(table)
+    for other in (table.iloc[:, ::-1], table.to_numpy()):
+        assert_allclose(preparer.transform(other), preparer.transform(table))
+
+
+def test_a_quantity_to_predict_makes_no_leak_of_its_cause():
+    items = RNG.integers(1, 9, 300)
+    assert (
+        Preparer().fit(FRAME.assign(items=items), items * 4.99).columns_["used"].all()
+    )
+
+
+def test_amounts_are_no_dates_and_a_declared_number_is_taken_as_it_is():
+    table = {
+        "sales_to_date": RNG.integers(20_000, 90_000, 300),
+        "lifetime": RNG.integers(10**9, 2 * 10**9, 300),
+        "price": RNG.choice([5, 9, 10, 999], 300),
+    }
+    points = Preparer(kinds={"price": "number"}).fit_transform(table)
+    assert_allclose(points, scale(pd.DataFrame(table).astype(float)))
+
+
+def test_a_wild_value_stays_the_largest():
+    values = np.append(RNG.uniform(1, 100, 299), 9e6)
+    points = Preparer().fit_transform({"amount": values})[:, 0]
+    assert_array_equal(points.argsort(), values.argsort())
+    assert points[:-1].std() > 0.8
+
+
+def test_the_names_of_the_classes_change_nothing():
+    table, names = business().drop(columns="note"), {"ash": "z", "elm": "y", "oak": "x"}
+    renamed = audit(table.assign(kind=table["kind"].map(names)), "kind")
+    assert_allclose(
+        renamed.rows["doubt"], audit(table, "kind").rows["doubt"], atol=0.02
+    )

@@ -28,9 +28,11 @@ _USUAL_ERRORS = 0.16  # the share of lost votes at which the allowance is greate
 _MOST_ADDED = 0.11  # the share of the rows that the allowance may make suspects
 _COMMON, _RARE = 0.2, 0.1  # a class's share of the rows
 # Shares of a class's rows that random noise brought there.
-_MOSTLY_NOISE, _FILLED_BY_NOISE = 0.4, 1 / 3
+_MOSTLY_NOISE, _FILLED_BY_NOISE = 0.4, 0.3
 _SKILLED = 0.2  # the mean recall, scaled so that chance is 0
 _SELDOM_FOUND = 0.4  # a class's recall
+# A class has a core if so many rows win it, and so many more for each that should not.
+_CORE_ROWS, _CORE_ODDS = 10, 4
 _CLEARLY = 4  # standard errors
 
 
@@ -75,22 +77,25 @@ class DoubtModel:
         recalls = np.bincount(labels, ~rows.is_lost, len(sizes)) / sizes.clip(1)
         self._chance_right = np.broadcast_to(noise.chance_right, shares.shape)
 
-        # A rare class that loses its votes may be all noise, or real and hard. Only
-        # noise that shows among the other classes can speak for the first.
-        is_hidden = (shares < _RARE) & (recalls < _SELDOM_FOUND)
+        # A rare class that loses its votes may be full of noise, or real and hard. Only
+        # a core that wins them, or noise among the other classes, speaks for the first.
+        n_found = recalls * sizes
+        n_mistaken = np.bincount(rows.rival_class, rows.is_lost, len(sizes))
+        has_core = n_found >= _CORE_ROWS + _CORE_ODDS * n_mistaken
+        is_hidden = (shares < _RARE) & (recalls < _SELDOM_FOUND) & ~has_core
         brought = _noise_among(~is_hidden, shares, noise) / shares
-        noisiness = brought / _MOSTLY_NOISE
-        self.is_spared = (is_hidden & (noisiness < 1)) | (sizes < MIN_CLASS_SIZE)
+        is_small = sizes < MIN_CLASS_SIZE
+        self.is_spared = is_small | (is_hidden & (brought < _MOSTLY_NOISE))
         """The classes whose rows are never suspects."""
-        commonness = shares / min(_COMMON, 0.5 / len(shares))
-        self._weights = np.maximum(commonness, noisiness).clip(max=1) ** 2
+        commonness = _saturating(shares / min(_COMMON, 0.5 / len(shares)))
+        noisiness = _saturating(brought / _FILLED_BY_NOISE)
+        self._weights = np.maximum(commonness, noisiness)
 
         # A vote that nearly always picks the largest class knows of no border. Noise
         # can make it do so, by filling a smaller class with the rows of others.
-        counted = recalls[sizes >= MIN_CLASS_SIZE]
+        counted = recalls[~is_small]
         skill = (counted.sum() - 1) / max(len(counted) - 1, 1)
-        filled = (brought[~is_hidden].max(initial=0) / _FILLED_BY_NOISE) ** 4
-        trust = max(skill / _SKILLED, filled)
+        trust = max(skill / _SKILLED, noisiness[~is_hidden].max(initial=0))
         noise_rate = 1 - shares @ self._chance_right
         self._allowance = _allowance(rows.is_lost.mean(), noise_rate) * min(trust, 1)
         self._allowance = min(self._allowance, self._affordable(rows, labels))
@@ -118,6 +123,11 @@ class DoubtModel:
         doubt: Floats = wrong / (wrong + rows.own * self._chance_right[labels])
         # A label that wins its vote has no better one to give way to.
         return np.where(rows.is_lost, doubt, np.minimum(doubt, SUSPECT))
+
+
+def _saturating(ratios: Floats) -> Floats:
+    """A soft step: next to nothing below a half, and whole from one on."""
+    return np.minimum(ratios, 1) ** 4
 
 
 def _allowance(lost: float, noise_rate: float) -> float:

@@ -11,7 +11,7 @@ from pandas.util import hash_pandas_object
 from gabriq._graph.neighbor_graph import NeighborGraph
 from gabriq._inputs.labels import NO_LABEL
 from gabriq._inputs.neighbor_lists import Neighbors
-from gabriq._prepare.copies import exact_originals, first_of_each
+from gabriq._prepare.copies import find_originals, first_of_each
 from gabriq._prepare.evidence import Rows
 from gabriq._prepare.features import Features
 
@@ -49,7 +49,7 @@ class Electorate(NamedTuple):
 def electorate(question: Question) -> Electorate:
     features, codes, order = question.features, question.codes, question.order
     everyone = np.arange(len(codes))
-    originals = exact_originals(features, codes, order)
+    originals = find_originals(features, codes, order)
     polled = _without_crowds(question, everyone, originals)
     graph = _graph(question, polled)
     originals = near_originals(features.points, codes, order, originals, polled, graph)

@@ -16,9 +16,9 @@ from gabriq._prepare.language_model import Embed
 
 from .checks import CHECKS, Evidence
 from .checks.overlap import summarise_classes
-from .checks.subjects import with_odd_ones_out
 from .election import hold_vote
 from .electorate import Question
+from .odd_ones_out import with_odd_ones_out
 from .poll import Codes
 from .result import Audit
 from .review import Basis, Review, labels_as_given
@@ -116,8 +116,9 @@ def _audit(
         threads,
     )
     outcome = hold_vote(question)
+    outcome = with_odd_ones_out(outcome, question, outcome.originals)
     if dataset.groups is not None and dataset.groups.is_guess:
-        outcome = with_odd_ones_out(outcome, question)
+        outcome = with_odd_ones_out(outcome, question, dataset.groups.codes)
     classes, overlap = summarise_classes(outcome, codes, names)
     evidence = Evidence(dataset, question, outcome, classes)
     findings = {name: check(evidence) for name, check in CHECKS.items()}

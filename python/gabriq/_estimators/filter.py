@@ -1,5 +1,6 @@
 """Dropping the rows whose label disagrees with their surroundings."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, Self, get_args
 
 import narwhals.stable.v2 as nw
@@ -83,7 +84,7 @@ class OverlapFilter(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
             if groups is not None:
                 raise ValueError('groups needs rule="suspect"')
             X, _ = validate_data(self, X, y)
-        elif nw.dependencies.is_into_dataframe(X) or _holds_texts(X):
+        elif nw.dependencies.is_into_dataframe(X) or _holds_texts_or_records(X):
             validate_data(
                 self, X, y, skip_check_array=True
             )  # The audit reads any cell.
@@ -133,9 +134,9 @@ class OverlapFilter(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _holds_texts(X: Any) -> bool:
+def _holds_texts_or_records(X: Any) -> bool:
     rows = X if isinstance(X, list | tuple) or getattr(X, "ndim", 0) == 1 else ()
-    return not issparse(rows) and isinstance(next(iter(rows), None), str)
+    return not issparse(rows) and isinstance(next(iter(rows), None), str | Mapping)
 
 
 def _from_indicators(y: NDArray[Any]) -> NDArray[np.intp]:

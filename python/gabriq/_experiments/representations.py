@@ -9,11 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gabriq._graph.neighbor_graph import NeighborGraph
+from gabriq._audit.near_copies import near_originals
+from gabriq._audit.poll import N_FOLDS
+from gabriq._graph.neighbor_graph import NeighborGraph, Votes
 from gabriq._inputs.labels import NO_LABEL, Labels
 from gabriq._inputs.points import Points, check_finite, check_points
-from gabriq._prepare.copies import exact_originals
+from gabriq._prepare.copies import find_originals
 from gabriq._prepare.dataset import Dataset, load_dataset
+from gabriq._prepare.evidence import Rows
 
 # 95 %, with the variance raised by half because neighbours succeed and fail together.
 # benches/representations.py measures the coverage.
@@ -68,6 +71,7 @@ def compare_representations(
     labels = _common_labels(datasets)
     _check_same_index(representations)
     known = labels.codes != NO_LABEL
+    groups = next((one.groups.codes for one in datasets.values() if one.groups), None)
     wins, widths, notes = [], [], []
     for (name, dataset), X in zip(
         datasets.items(), representations.values(), strict=True
@@ -83,7 +87,7 @@ def compare_representations(
                 else check_points(X.toarray() if hasattr(X, "toarray") else X)
             )
             check_finite(points)
-            wins.append(_wins(points, dataset, labels, n_jobs)[known])
+            wins.append(_wins(points, dataset, labels, groups, n_jobs)[known])
         widths.append(points.shape[1])
         notes.append(" ".join(dataset.notes if is_raw else dataset.label_notes))
 
@@ -108,33 +112,59 @@ def compare_representations(
 
 
 def _wins(
-    points: Points, dataset: Dataset, labels: Labels, n_jobs: int | None
+    points: Points,
+    dataset: Dataset,
+    labels: Labels,
+    groups: Rows | None,
+    n_jobs: int | None,
 ) -> NDArray[np.bool_]:
-    """Whether each row's label wins the vote once every class has the same voice."""
+    """Whether each label wins a vote in which its copies and group have no say."""
     codes, n_classes = labels.codes, len(labels.classes)
-    originals = exact_originals(dataset.features, codes, dataset.order)
-    voters = np.flatnonzero((originals == np.arange(len(codes))) & (codes != NO_LABEL))
+    everyone, known = np.arange(len(codes)), codes != NO_LABEL
+    originals = find_originals(dataset.features, codes, dataset.order)
+    voters = np.flatnonzero((originals == everyone) & known)
     if len(voters) < 2:
-        originals, voters = np.arange(len(codes)), np.flatnonzero(codes != NO_LABEL)
+        originals, voters = everyone, np.flatnonzero(known)
     graph = NeighborGraph(
         points if len(voters) == len(points) else points[voters], n_jobs=n_jobs
     )
-    votes = graph.vote(codes[voters], n_classes).shares.tocoo()
-    sizes, own = (
-        np.bincount(codes[voters], minlength=n_classes),
-        codes[voters][votes.row],
-    )
-    strengths = (votes.data / (sizes[votes.col] - (votes.col == own)).clip(1)).astype(
-        np.float32
-    )
-    best = np.zeros(len(voters), np.float32)
-    np.maximum.at(best, votes.row, strengths)
-    is_top = strengths >= best[votes.row] * (1 - 1e-6)
-    is_top &= np.bincount(votes.row, is_top)[votes.row] == 1  # A tie is no win.
+    originals = near_originals(points, codes, dataset.order, originals, voters, graph)
+    kept = voters[originals[voters] == voters]
     voted = np.full(len(codes), -1)
-    voted[voters[votes.row[is_top]]] = votes.col[is_top]
+    if groups is None:
+        if 2 <= len(kept) < len(voters):
+            voters, graph = kept, NeighborGraph(points[kept], n_jobs=n_jobs)
+        sizes = np.bincount(codes[voters], minlength=n_classes)
+        voted[voters] = _winners(
+            graph.vote(codes[voters], n_classes), sizes, codes[voters]
+        )
+    for fold in range(N_FOLDS if groups is not None else 0):
+        assert groups is not None
+        test, train = (
+            kept[(groups[kept] % N_FOLDS == fold) == side] for side in (True, False)
+        )
+        if len(test) and len(train) > 1:
+            graph = NeighborGraph(points[train], n_jobs=n_jobs)
+            votes = graph.vote_on(points[test], codes[test], codes[train], n_classes)
+            sizes = np.bincount(codes[train], minlength=n_classes)
+            voted[test] = _winners(votes, sizes, np.full(len(test), NO_LABEL))
     wins: NDArray[np.bool_] = voted[originals] == codes
     return wins
+
+
+def _winners(
+    votes: Votes, sizes: NDArray[np.intp], own: NDArray[Any]
+) -> NDArray[np.intp]:
+    """The class with the most votes for each of its other rows, or -1 in a tie."""
+    shares = votes.shares.tocoo()
+    n_others = sizes[shares.col] - (shares.col == own[shares.row])
+    strengths, best = shares.data / n_others.clip(1), np.zeros(len(own))
+    np.maximum.at(best, shares.row, strengths)
+    is_top = strengths >= best[shares.row] * (1 - 1e-6)
+    is_top &= np.bincount(shares.row, is_top)[shares.row] == 1
+    winners = np.full(len(own), -1)
+    winners[shares.row[is_top]] = shares.col[is_top]
+    return winners
 
 
 def _wilson(shares: NDArray[np.float64], n: float) -> tuple[NDArray[np.float64], ...]:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from sklearn.tree import DecisionTreeClassifier
 
 from .association import Association
-from .evidence import Rows, spread_over
+from .evidence import Rows, members, spread_over
 from .features import Features
 
 CLOSE = 0.7
@@ -31,8 +32,18 @@ def close_columns(
         if not views:
             continue
         best = max(views, key=lambda view: view.decides + view.matches)
-        if best.matches < NEARLY_EXACT and _is_indicator(views[0]):
-            indicators.append(views[0])
+        whole = (view for view in views if len(view.rows) == len(rows))
+        indicator = next(filter(_is_indicator, whole), None)
+        is_binary = indicator is not None and len(views) == 1
+        is_marker = (
+            indicator is not None and indicator.follows >= NEARLY_EXACT > best.decides
+        )
+        if (
+            indicator is not None
+            and best.matches < NEARLY_EXACT
+            and (is_binary or is_marker)
+        ):
+            indicators.append(indicator)
         elif _is_close(best):
             found.append(best)
     # A real feature may mark a class too, so those that follow it are tried first.
@@ -74,7 +85,15 @@ def _screened(
     n_values = 1 + np.count_nonzero(
         np.diff(np.take_along_axis(values, order, 1)), axis=1
     )
-    passed = set(positions[is_close | (n_values <= n_classes + 1)].tolist())
+    # An amount may be zero, its least value, for just some classes.
+    sizes = np.bincount(labels, minlength=n_classes).clip(1)[:, None]
+    zeros = (
+        members(labels, n_classes) @ (values == values.min(axis=1)[:, None]).T / sizes
+    )
+    is_parted = ((zeros < 0.05) | (zeros > 0.95)).all(axis=0) & (zeros > 0.95).any(
+        axis=0
+    )
+    passed = set(positions[is_close | is_parted | (n_values <= n_classes + 1)].tolist())
     return [at for at in positions.tolist() if at in passed or at in features.cells]
 
 
@@ -85,7 +104,7 @@ def _views(
     labels: NDArray[np.intp],
     n_classes: int,
 ) -> Iterator[Association]:
-    """A column's values with its gaps, without them, and its gaps alone."""
+    """A column's values, with its gaps and without; its zeros, gaps or terms alone."""
 
     def view(levels: NDArray[Any], kept: Any = slice(None), **how: bool) -> Association:
         kept_levels = levels[kept].astype(np.intp)
@@ -93,14 +112,17 @@ def _views(
             (position,), rows[kept], kept_levels, labels[kept], n_classes, **how
         )
 
-    cells, coordinates = features.cells_of(position), features.coordinates(position)
+    cells, kind = features.cells_of(position), features.columns[position].kind
     gaps = np.zeros(len(rows), bool) if cells.gaps is None else cells.gaps[rows]
     levels = None if cells.levels is None else cells.levels[rows]
-    if levels is None and (
-        len(coordinates) == 1 or features.columns[position].kind == "date"
-    ):
-        values = np.where(gaps, np.nan, features.points[rows, coordinates[0]])
+    if levels is None:
+        first = features.points[rows, features.coordinates(position)[0]]
+        values = np.where(
+            gaps, np.nan, first if kind == "date" else features.values(position)[rows]
+        )
         levels, distinct = pd.factorize(values, use_na_sentinel=False)
+        if kind == "number" and len(distinct) > 2 and not gaps.all():
+            yield view(values > np.nanmin(values))
         if len(distinct) > max(len(rows) / 4, n_classes + 1):
             levels = None
             if (intervals := _intervals(values, labels, n_classes)) is not None:
@@ -111,6 +133,24 @@ def _views(
             yield view(levels, ~gaps)
     if gaps.any():
         yield view(gaps)
+    if cells.terms is not None:
+        yield view(_telling_terms(cells.terms[rows], labels, n_classes))
+
+
+def _telling_terms(
+    terms: "csr_array[Any]", labels: NDArray[np.intp], n_classes: int
+) -> NDArray[np.intp]:
+    """For each text, the class whose most telling term, such as its name, it holds."""
+    holds = csr_array(terms > 0).astype(np.float32)
+    counts = csr_array(members(labels, n_classes) @ holds).tocoo()
+    sizes, totals = np.bincount(labels, minlength=n_classes), np.bincount(holds.indices)
+    overlaps = counts.data / (sizes[counts.row] + totals[counts.col] - counts.data)
+    rising, best = np.argsort(overlaps, kind="stable"), np.zeros(n_classes, np.intp)
+    best[counts.row[rising]] = counts.col[rising]
+    found = holds[:, best].tocoo()
+    levels = np.full(len(labels), n_classes)
+    levels[found.row] = found.col
+    return levels
 
 
 def _intervals(

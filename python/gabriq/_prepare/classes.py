@@ -121,11 +121,16 @@ class _Spellings:
 
     def _is_class(self, key: str, real: list[int]) -> bool:
         codes = self.codes_of[key]
-        if _is_marker(key):
-            return _is_like(self.names[codes[0]], [self.names[code] for code in real])
+        marker, classes = self.names[codes[0]], [self.names[code] for code in real]
+        if _is_marker(key) and _is_like(marker, classes):
+            return True
+        # Among EMEA and APAC, NA may be a region too. Among ash and elm it is not.
+        are_capitals = marker == "NA" and all(str(name).isupper() for name in classes)
+        if _is_marker(key) and not are_capitals:
+            return False
         own = cohesion(self._points(), self._rows(codes), self._rows(real))[0]
         usual = self._separation(self._rows(real))
-        if key in _UNKNOWN:
+        if key not in _MAYBE_A_CLASS:
             return own >= max(_SCATTERED * usual, _FAINT)
         return usual <= _FAINT or own >= _SCATTERED * usual
 

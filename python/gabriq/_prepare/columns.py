@@ -62,7 +62,7 @@ class Cells(NamedTuple):
     gaps: NDArray[np.bool_] | None = None
     """The rows without a usable value, if there are any."""
     odd: NDArray[np.bool_] | None = None
-    """Those of the gaps that hold a rare and impossible value."""
+    """The rows with a rare value that is far from all others."""
     levels: Levels | None = None
     """Of a category or an ID."""
     terms: "csr_array[Any] | None" = None

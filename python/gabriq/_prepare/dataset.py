@@ -16,7 +16,7 @@ from .arguments import Arguments, split_arguments, stored_kind
 from .candidates import close_columns
 from .classes import check_classes, refuse_quantity, settle_classes
 from .columns import GROUP, Kind, notes_on, unused
-from .copies import exact_originals
+from .copies import find_originals
 from .encoders.categories import ranked
 from .encoding import Encoding
 from .evidence import Rows
@@ -113,14 +113,16 @@ def load_dataset(
     check_classes(labels)
 
     declared = set(given.kinds)
-    subjects = find_subjects(dataset.features, *_labelled(dataset), declared)
+    independent = _independent(dataset)
+    subjects = find_subjects(dataset.features, *independent, declared)
     if subjects.telling and dataset.groups is None:
         as_categories: dict[int, Kind] = dict.fromkeys(subjects.telling, "category")
         again = _encoded(given, as_categories, Encoding(embed, n_threads))
         dataset = replace(again, labels=labels, label_notes=dataset.label_notes)
+        independent = _independent(dataset)
     elif subjects.group is not None and dataset.groups is None:
         dataset = _grouped_by(dataset, subjects.group)
-    return _without_leaks(dataset, declared)
+    return _without_leaks(dataset, independent, declared)
 
 
 def _encoded(
@@ -181,7 +183,7 @@ def _labelled(dataset: Dataset) -> tuple[Rows, NDArray[np.uint32], int]:
 def _independent(dataset: Dataset) -> tuple[Rows, NDArray[np.uint32], int]:
     """As `_labelled`, without copies, among which any column goes with the label."""
     rows, codes, n_classes = _labelled(dataset)
-    originals = exact_originals(dataset.features, codes, dataset.order)
+    originals = find_originals(dataset.features, codes, dataset.order)
     kept = rows[originals[rows] == rows]
     return kept if len(kept) > n_classes else rows, codes, n_classes
 
@@ -198,19 +200,20 @@ def _with_classes_settled(dataset: Dataset, labels: Labels) -> Dataset:
 
 
 def _grouped_by(dataset: Dataset, position: int) -> Dataset:
-    column, levels = (
-        dataset.features.columns[position],
-        dataset.features.cells[position].levels,
-    )
-    assert levels is not None
+    column, features = dataset.features.columns[position], dataset.features
+    # Numbered as they first come in the order of the rows, which no name changes.
+    codes = np.empty(len(dataset.order), np.intp)
+    codes[dataset.order] = pd.factorize(features.levels(position)[dataset.order])[0]
     record = replace(column, kind="id").left_out(GROUP)
-    features = dataset.features.with_columns({position: record})
+    groups = Groups(codes, column.name, is_guess=True)
     return replace(
-        dataset, features=features, groups=Groups(levels, column.name, is_guess=True)
+        dataset, features=features.with_columns({position: record}), groups=groups
     )
 
 
-def _without_leaks(dataset: Dataset, declared: set[int]) -> Dataset:
+def _without_leaks(
+    dataset: Dataset, labelled: tuple[Rows, NDArray[np.uint32], int], declared: set[int]
+) -> Dataset:
     def without(features: Features, leaks: Mapping[int, str]) -> Features:
         return features.with_columns(
             {
@@ -219,7 +222,6 @@ def _without_leaks(dataset: Dataset, declared: set[int]) -> Dataset:
             }
         )
 
-    labelled = _independent(dataset)
     groups = None if dataset.groups is None else dataset.groups.codes
     lone = set(lone_findings(dataset.features, *labelled)) - declared
     features = without(dataset.features, dict.fromkeys(lone, FINDINGS))

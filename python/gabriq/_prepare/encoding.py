@@ -40,6 +40,7 @@ class Encoding:
         self._embed, self._n_threads = embed, n_threads
         self._encoders: dict[int, _Encoder] = {}
         self._orders: dict[int, pd.Index] = {}
+        self._decimal_marks: dict[int, str | None] = {}
         self._markers: dict[int, list[Any]] = {}
         self._numbers: NumberEncoder | None = None
         self._sparse: SparseEncoder | None = None
@@ -58,7 +59,7 @@ class Encoding:
         """
         if isinstance(table, csr_array):
             if table.shape[1] > _WIDEST_DENSE:
-                self._sparse = SparseEncoder()
+                self._sparse = SparseEncoder(list(left_out))
                 return _assembled([self._sparse.fit_transform(table)])
             table = table.toarray()
         frame = pd.DataFrame(table, copy=False)
@@ -163,8 +164,9 @@ class Encoding:
         return {at: _with_words(guess) for at, guess in guesses.items()}
 
     def _as_parsed(self, position: int, record: Column, guess: Guess) -> Column:
-        """Keep the words that were read as gaps, as new rows may have too few."""
+        """Keep the decimal mark and the words for gaps, which new rows may not show."""
         assert guess.text is not None
+        self._decimal_marks[position] = guess.values.attrs["decimal"]
         self._markers[position] = (
             guess.text[guess.values.isna().to_numpy()].unique().tolist()
         )
@@ -197,7 +199,9 @@ class Encoding:
         elif column.dtype.kind not in "iuf":
             cells = column.astype(object)
             cells = cells.mask(cells.isin(self._markers.get(position, ())))
-            column = cast(pd.Series, parse_numbers(cells, strict=True))
+            mark = self._decimal_marks.get(position)
+            column = cast(pd.Series, parse_numbers(cells, decimal=mark, strict=True))
+            self._decimal_marks.setdefault(position, column.attrs["decimal"])
         return column.to_numpy(float, na_value=np.nan)
 
     def _encode(

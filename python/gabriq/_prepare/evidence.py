@@ -14,6 +14,7 @@ from gabriq._inputs.blas import quiet_blas
 Rows = NDArray[np.intp]
 
 N_NEIGHBORS = 15
+_MOST_VALUES = 1 << 22
 
 
 def spread_over(rows: Rows, most: int) -> Rows:
@@ -92,28 +93,25 @@ def separation(points: NDArray[Any], rows: Rows, codes: NDArray[Any]) -> float:
 
 def likeness(
     points: NDArray[Any], rows: Rows, levels: NDArray[Any], codes: NDArray[Any]
-) -> tuple[float, float]:
-    """How much closer rows of one level are than rows of one class, and its z-score.
+) -> float:
+    """How much more alike the rows of one level are than the rows of one class.
 
-    It is one less the ratio of their mean squared distances, which estimates the
-    intraclass correlation: 0 if the level says nothing more of a row, 1 if it says all.
+    It is one less the ratio of the variances within them, an intraclass correlation: 0
+    if the level says nothing more of a row, and 1 if it says all.
     """
-    shuffled = rows[np.random.default_rng(0).permutation(len(rows))]
+    # Whole levels are sampled, so that each keeps its rows.
+    rows = rows[levels[rows] % (1 + len(rows) * points.shape[1] // _MOST_VALUES) == 0]
+    sample = points[rows] - points[rows].mean(axis=0, dtype=float)
 
-    def squares(keys: NDArray[Any]) -> NDArray[np.float64]:
-        ordered = shuffled[np.argsort(keys[shuffled], kind="stable")]
-        starts = np.flatnonzero(keys[ordered[1:]] == keys[ordered[:-1]])
-        starts = spread_over(starts, 5000)
-        arms = np.subtract(
-            points[ordered[starts]], points[ordered[starts + 1]], dtype=float
+    def variance_within(keys: NDArray[Any]) -> float:
+        _, sets, sizes = np.unique(keys[rows], return_inverse=True, return_counts=True)
+        sums = members(sets, len(sizes)) @ sample
+        squares = np.vdot(sample, sample) - np.vdot(sums / sizes[:, None], sums)
+        return (
+            float(squares / (len(rows) - len(sizes)))
+            if len(rows) > len(sizes)
+            else np.inf
         )
-        found: NDArray[np.float64] = np.einsum("ij,ij->i", arms, arms)
-        return found
 
-    near, usual = squares(levels), squares(codes)
-    if len(near) < 2 or not usual.any():
-        return 0, 0
-    # Under a logarithm, one outlier does not swamp the test.
-    logs = [np.log(part + 0.1 * usual.mean()) for part in (near, usual)]
-    error = np.sqrt(sum(part.var() / len(part) for part in logs)) or 1
-    return 1 - near.mean() / usual.mean(), (logs[1].mean() - logs[0].mean()) / error
+    near, usual = variance_within(levels), variance_within(codes)
+    return 1 - near / usual if 0 < usual < np.inf and near < np.inf else 0

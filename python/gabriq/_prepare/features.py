@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from gabriq._inputs.points import Points
 
-from .columns import Cells, Column
+from .columns import Cells, Column, Levels
 
 _CHUNK = 1 << 20  # values that are widened to float64 at once
 
@@ -32,6 +33,18 @@ class Features:
 
     def cells_of(self, position: int) -> Cells:
         return self.cells.get(position, Cells())
+
+    def levels(self, position: int) -> Levels:
+        """A number for each distinct value of a column. Gaps count as their filling."""
+        if (levels := self.cells_of(position).levels) is not None:
+            return levels
+        return pd.factorize(self.values(position))[0]
+
+    def values(self, position: int) -> NDArray[np.floating]:
+        """For each row, a column's one coordinate or a fingerprint of its several."""
+        first, end = np.searchsorted(self.owners, [position, position + 1])
+        points = self.points[:, first:end]
+        return points[:, 0] if end == first + 1 else fingerprints(points)
 
     @property
     def used(self) -> list[int]:

@@ -80,17 +80,20 @@ _WRITTEN: list[tuple[set[str], dict[str, Callable[[pd.Series], bool]]]] = [
 
 def own_findings(frame: pd.DataFrame) -> list[int]:
     """The positions of columns with both the names and the contents of findings."""
-    stems = [_stem(name) for name in frame.columns]
-    found = [at for at, stem in enumerate(stems) if _CLUSTERS.fullmatch(stem)]
+    names = [str(name).strip().lower() for name in frame.columns]
+    found = [at for at, name in enumerate(names) if _CLUSTERS.fullmatch(_stem(name))]
     for marks, checks in _WRITTEN:
-        fitting = defaultdict(list)
-        for at, stem in enumerate(stems):
-            if stem in checks and checks[stem](frame.iloc[:, at].dropna().head(1000)):
-                fitting[stem].append(at)
-        n_runs = max((len(fitting.get(mark, ())) for mark in marks), default=0)
-        if n_runs and len(fitting) > 1:
-            # The table's own column of such a name comes before ours.
-            found += [at for same in fitting.values() for at in same[-n_runs:]]
+        # A join may have given them all one prefix or suffix.
+        pattern = re.compile(rf"(.*[\W_])?({'|'.join(checks)})([\W_][a-z]+)?([_.]\d+)?")
+        families: defaultdict[object, dict[str, list[int]]] = defaultdict(dict)
+        for at, match in enumerate(map(pattern.fullmatch, names)):
+            if match and checks[match[2]](frame.iloc[:, at].dropna().head(1000)):
+                families[match[1], match[3]].setdefault(match[2], []).append(at)
+        for fitting in families.values():
+            n_runs = max(len(fitting.get(mark, ())) for mark in marks)
+            if n_runs and len(fitting) > 1:
+                # The table's own column of such a name comes before ours.
+                found += [at for same in fitting.values() for at in same[-n_runs:]]
     return found
 
 

@@ -44,6 +44,12 @@ def as_table(X: Any) -> Table:
     return table
 
 
+def has_names(table: Table) -> bool:
+    """Whether the columns are called anything but their positions."""
+    names: list[Any] = list(getattr(table, "columns", ()))
+    return names != list(range(len(names)))
+
+
 def _from_rows(X: Any) -> pd.DataFrame | NDArray[Any]:
     if np.ma.is_masked(X):
         X = np.ma.filled(np.ma.asarray(X, dtype=float), np.nan)

@@ -21,7 +21,7 @@ _ID_NAME = re.compile(
 )
 _SWEPT_NAME = re.compile(
     r"(?i)(?<![a-z])(temp(erature)?|time|year|age|day|week|month|hour|minute|second"
-    r"|angle|depth|height|distance|speed|pressure|dose|voltage|frequency|wavelength)s?"
+    r"|angle|level|step|score|setting|depth|height|distance|speed|pressure|dose|voltage|frequency|wavelength)s?"
     r"(?![a-z])"
 )
 _MOST_FEW_VALUES = 32
@@ -32,6 +32,11 @@ def is_id_name(name: Hashable) -> bool:
     return isinstance(name, str) and bool(_ID_NAME.fullmatch(name.strip()))
 
 
+def is_swept_name(name: Hashable) -> bool:
+    """Whether it names a quantity that an experiment may step through."""
+    return bool(_SWEPT_NAME.search(str(name)))
+
+
 def has_few_values(n_values: int, n_rows: int) -> bool:
     """Whether an ID is as good as a category, as the numbers of eight shops are."""
     return n_values <= min(_MOST_FEW_VALUES, n_rows / _ROWS_PER_FEW_VALUE)
@@ -40,7 +45,7 @@ def has_few_values(n_values: int, n_rows: int) -> bool:
 def is_serial(name: Hashable, values: NDArray[Any]) -> bool:
     """Whether whole numbers count the rows, though their name does not say so."""
     n = len(values)
-    if n < 10 or _SWEPT_NAME.search(str(name)):
+    if n < 10 or is_swept_name(name):
         return False
     first, span = values.min(), float(values.max()) - float(values.min()) + 1
     if span < 0.9 * n:

@@ -94,11 +94,15 @@ def _kind_of_words(name: Hashable, words: Words) -> Kind:
     length = 1 if names_files else count_tokens(words.sample).mean()
     # The subject of a message is text, and the subject of a trial is an ID.
     is_prose = length >= _SENTENCE_WORDS and words.sample.str.contains(" ").mean() > 0.5
+    is_prose |= str(name).lower() == "subject" and is_mostly_distinct and length >= 2
     if is_id_name(name) and not is_prose:
         return "category" if has_few_values(n_values, n_filled) else "id"
     if is_mostly_distinct and length >= 1.5:
         return "text"
     if n_values > max(_NEARLY_ALL * n_filled, 4):
-        return "id"
+        # Codes such as SHELL*8372 share a few stems, which say something of a row.
+        n_stems = words.sample.str.replace(r"[\d\W_]+", "", regex=True).nunique()
+        has_stems = not names_files and 2 <= n_stems <= len(words.sample) / 5
+        return "text" if has_stems else "id"
     is_many = n_values > _MOST_SENTENCE_CATEGORIES
     return "text" if is_many and length >= 2 * _SENTENCE_WORDS else "category"

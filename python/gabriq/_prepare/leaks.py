@@ -15,9 +15,10 @@ from .candidates import CLOSE, NEARLY_EXACT, close_columns
 from .evidence import N_NEIGHBORS, Rows, likeness, neighbor_shares, spread_over
 from .features import Features
 
-_NEAR_COPY = 0.85  # kappa, both ways
+_EXACT, _NEAR_COPY = 1 - 1e-9, 0.85  # kappas
 _JUDGED_ROWS = 2000
 _RELIABLE = 0.6  # the skill from which the other columns can show a label to be wrong
+_VERY_RELIABLE = 0.8
 _INFORMATIVE = 0.05
 _STRONG_EVIDENCE = 3  # as the logarithm of a likelihood ratio
 _FEWEST_HIDDEN = 3
@@ -37,7 +38,7 @@ def exact_copies(close: list[Association]) -> dict[int, str]:
     return {
         position: "a copy of the label"
         for column in close
-        if column.matches > 1 - 1e-9
+        if column.matches > _EXACT
         for position in column.positions
     }
 
@@ -60,25 +61,34 @@ def find_leaks(
         ]
     distant = features.without([at for column in close for at in column.positions])
     if set(copies) == set(features.used):
-        return Leaks({}, [])  # They are all there is.
+        return Leaks({}, list(copies))  # They are all there is.
     for column in (c for c in close if c.positions[0] not in copies):
-        is_near_copy = column.matches >= _NEAR_COPY
+        # One word may well fix a text's class, so only an exact match counts there.
+        is_text = features.columns[column.positions[0]].kind == "text"
+        is_near_copy = column.matches >= (NEARLY_EXACT if is_text else _NEAR_COPY)
         others = (
             distant if distant.used else features.without([*copies, *column.positions])
         )
+        if not others.used and column.matches >= NEARLY_EXACT:
+            disputed += column.positions
         if not others.used or not (distant.used or is_near_copy):
             continue
         vote = _OtherColumns(others, column)
-        if vote.finds_errors_hidden():
-            is_copy = True
-        elif vote.sides_with_column() > _STRONG_EVIDENCE:
+        hides_errors = vote.finds_errors_hidden()
+        if vote.sides_with_column() > _STRONG_EVIDENCE:
+            # A copy made before some labels were changed would show only those.
+            disputed += column.positions if hides_errors else ()
             continue
+        if hides_errors:
+            is_copy = True
         elif is_near_copy or column.decides >= NEARLY_EXACT:
             is_copy = is_near_copy or (
                 vote.skill > _INFORMATIVE and _is_finer_label(others, column, codes)
             )
             if not is_copy and vote.skill >= NEARLY_EXACT:
                 continue  # The other columns say the same.
+        elif column.follows > _EXACT:  # It marks some classes, as milk does mammals.
+            is_copy = False
         else:
             continue
         disputed += column.positions
@@ -129,10 +139,12 @@ class _OtherColumns:
         is_vouched_for = (self._voted != self._labels) & (given > 2 * voted)
         lead = self._shares.max(axis=1)
         hidden = is_vouched_for[lead >= np.median(lead)]
+        # The less the classes overlap, the fewer of the surest votes are lost by it.
+        least = is_vouched_for.mean() / (3 if self.skill >= _VERY_RELIABLE else 2)
         return bool(
             self.skill >= _RELIABLE
             and hidden.sum() >= _FEWEST_HIDDEN
-            and hidden.mean() >= is_vouched_for.mean() / 2.5
+            and hidden.mean() >= least
         )
 
     def sides_with_column(self) -> float:
@@ -157,4 +169,4 @@ def _is_finer_label(others: Features, column: Association, codes: NDArray[Any]) 
         return False
     levels = np.zeros(len(codes), np.intp)
     levels[column.rows] = column.levels
-    return likeness(others.points, column.rows, levels, codes)[0] < _UNRELATED
+    return likeness(others.points, column.rows, levels, codes) < _UNRELATED

@@ -17,7 +17,7 @@ from gabriq._text.names import listed
 from .classes import check_classes, refuse_quantity
 from .columns import Kind, column_table
 from .dataset import load_dataset
-from .frames import Table, as_table
+from .frames import Table, as_table, has_names
 from .language_model import Embed
 
 
@@ -115,7 +115,8 @@ class Preparer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.notes_ = dataset.notes
         self.n_features_in_ = table.shape[1]
         self.__dict__.pop("feature_names_in_", None)
-        if _has_names(table):
+        self._is_by_name = has_names(table)
+        if self._is_by_name and all(isinstance(n, str) for n in table.columns):  # type: ignore[union-attr]
             self.feature_names_in_ = table.columns.to_numpy(object)  # type: ignore[union-attr]
         self._encoding, self._used = dataset.encoding, dataset.features.used
         self._width, self._dtype = dataset.table.shape[1], points.dtype
@@ -124,7 +125,7 @@ class Preparer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _aligned(self, table: Table) -> Table:
         """The table with its columns where they stood in ``fit``."""
         names = self.columns_.index
-        if isinstance(table, pd.DataFrame) and hasattr(self, "feature_names_in_"):
+        if isinstance(table, pd.DataFrame) and self._is_by_name and has_names(table):
             if table.columns.equals(names):
                 return table
             if absent := [name for name in names[self._used] if name not in table]:
@@ -153,12 +154,6 @@ def _as_table(X: Any) -> Table:
     return as_table(X)
 
 
-def _has_names(table: Table) -> bool:
-    return isinstance(table, pd.DataFrame) and all(
-        isinstance(n, str) for n in table.columns
-    )
-
-
 def _are_classes(table: Table, y: Any) -> bool:
     """A pipeline passes on any target, such as a quantity."""
     if np.isscalar(y):
@@ -167,6 +162,8 @@ def _are_classes(table: Table, y: Any) -> bool:
         y = table[y]
     try:
         labels = encode_labels(y, allow_missing=True)
+        if labels.classes.dtype.kind == "f" and (labels.classes % 1).any():
+            return False
         refuse_quantity(labels)
         check_classes(labels)
     except ValueError:

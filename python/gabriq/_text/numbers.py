@@ -106,7 +106,8 @@ def parse_numbers(
     Where neither `decimal` nor the column shows the decimal mark, it is the point, as
     in a file separated by commas. `locate` names the place of a position. With
     `strict`, the column must be numbers. The result's ``attrs["notes"]`` has a
-    sentence for each liberty taken, which the user should be shown.
+    sentence for each liberty taken, which the user should be shown, and its
+    ``attrs["decimal"]`` the mark that the column showed.
 
     Raises
     ------
@@ -127,7 +128,7 @@ def parse_numbers(
     if numbers is None:
         return None
     series: pd.Series = pd.Series(numbers.values, column.index, name=column.name)
-    series.attrs["notes"] = numbers.notes(column.name)
+    series.attrs |= {"notes": numbers.notes(column.name), "decimal": numbers.mark}
     return series
 
 

@@ -39,7 +39,7 @@ def suspect(
         The result of `gabriq.audit`.
     row : index value, optional
         A row of ``audit.rows``. The default is the worst suspect or, if there is none,
-        the row of lowest quality.
+        the row of highest doubt.
     position : int, optional
         The row's position instead, for an index with repeats.
     n_neighbors : int, default=12
@@ -94,7 +94,7 @@ def _locate(rows: pd.DataFrame, row: Hashable | None, position: int | None) -> i
             )
         return int(position)
     if row is None:
-        return int(np.nanargmin(rows["quality"] - rows["suspect"]))
+        return int(np.nanargmax(rows["doubt"] + rows["suspect"]))
     found = np.arange(len(rows))[rows.index.get_loc(row) if row in rows.index else []]
     if np.size(found) != 1:
         raise ValueError(

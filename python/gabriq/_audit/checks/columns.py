@@ -59,6 +59,12 @@ def check(evidence: Evidence) -> Finding:
             "with": _figures(with_it),
             "without": _figures(without_it),
         }
+    elif dataset.disputed:
+        only = listed([columns[at].name for at in dataset.disputed], "column")
+        sentences.append(
+            f"There is only the {only} to go by. If that was made from the label, "
+            "which it matches, no error can show."
+        )
     if missed := [*_might_matter(evidence)]:
         sentences.append(
             f"Not used, though it might matter: {listed(missed, 'column')}."

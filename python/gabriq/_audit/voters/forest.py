@@ -151,7 +151,8 @@ def _encoded(
     n_numbers, width = table.numbers.shape[1], len(table.coordinates)
     known, new = (np.empty((len(rows), width), np.float32) for rows in (train, test))
     known[:, :n_numbers], new[:, :n_numbers] = table.numbers[train], table.numbers[test]
-    thirds, labels = np.arange(len(train)) % 3, poll.codes[train]
+    thirds = np.arange(len(train)) % 3
+    labels = np.argsort(np.argsort(poll.priors))[poll.codes[train]]  # by size, not name
     for at, levels in enumerate(table.categories, n_numbers):
         scores = rng.normal(size=poll.n_classes)[labels]
         scores -= scores.mean()

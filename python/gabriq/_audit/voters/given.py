@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gabriq._audit.poll import Floats, Poll
 from gabriq._inputs.points import check_one_per_row
 from gabriq._prepare.arguments import check_same_order
-from gabriq._prepare.frames import as_frame
+from gabriq._prepare.frames import as_frame, has_names
 from gabriq._text.names import listed
 from gabriq._text.spelling import label_key
 
@@ -51,7 +51,7 @@ def check_pred_probs(pred_probs: Any, classes: NDArray[Any], index: pd.Index) ->
             f"row {is_valid.argmin()} of pred_probs is no set of probabilities that "
             "sum to 1; pass the result of predict_proba, or a softmax of logits"
         )
-    if frame is not None and not isinstance(frame.columns, pd.RangeIndex):
+    if frame is not None and has_names(frame):
         return _by_name(matrix, frame.columns.tolist(), classes.tolist())
     if matrix.shape[1] != len(classes):
         raise ValueError(

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
@@ -46,11 +45,7 @@ def _many_valued(poll: Poll) -> Iterator[Levels]:
         if features.columns[at].kind in ("number", "category")
     ]
     for position in positions[:_MOST_COLUMNS]:
-        levels = features.cells_of(position).levels
-        if levels is None:
-            levels = pd.factorize(
-                features.points[:, features.coordinates(position)[0]]
-            )[0]
+        levels = features.levels(position)
         if _FEWEST_LEVELS <= levels.max() + 1 <= 0.7 * len(levels):
             yield levels
 

@@ -1,6 +1,6 @@
 """The study's classifiers, behind the steps that their data need."""
 
-from typing import Any, get_args
+from typing import Any
 
 from scipy.sparse import issparse
 from sklearn.ensemble import RandomForestClassifier
@@ -17,7 +17,6 @@ from gabriq._experiments.estimators import (
 )
 from gabriq._experiments.inputs import Inputs
 from gabriq._inputs.options import check_choice
-from gabriq._prepare.columns import Kind
 from gabriq._prepare.preparer import Preparer
 
 _MODELS = {
@@ -49,5 +48,9 @@ def resolve_model(model: Any, inputs: Inputs, prepares_all: bool) -> Any:
 def _preparer(inputs: Inputs) -> Preparer:
     """One that learns scales and categories in its fold, but guesses no kind."""
     columns = [c for c in inputs.dataset.features.columns if c.name in inputs.X.columns]
-    kinds = {c.name: c.kind for c in columns if c.used and c.kind in get_args(Kind)}
-    return Preparer(ignore=[c.name for c in columns if not c.used], kinds=kinds)  # type: ignore[arg-type]
+    kinds = {
+        c.name: c.kind
+        for c in columns
+        if c.used and c.kind in ("category", "date", "text")
+    }
+    return Preparer(ignore=[c.name for c in columns if not c.used], kinds=kinds)

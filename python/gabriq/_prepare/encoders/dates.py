@@ -3,24 +3,25 @@
 import re
 import warnings
 from collections.abc import Hashable
+from copy import copy
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.types import infer_dtype
 from pandas.tseries.api import guess_datetime_format
 
 from gabriq._prepare.columns import CONSTANT, Block, Cells, Column, unused
 from gabriq._prepare.words import Words, words_of
 from gabriq._text.numbers import NA_MARKERS
 
-_TIME_NAME = re.compile(r"(?i)time|_at$")
-_DATE_NAME = re.compile(r"(?<![a-zA-Z])(date|DATE)|Date")
+_TIME_NAME = re.compile(r"(?<![a-zA-Z])(?i:(date)?time(stamp)?)(?![a-z])|Time|_at$")
+_DATE_NAME = re.compile(r"(?<![a-zA-Z])(?<!(?i:to)[_ ])(date|DATE)|(?<!To)Date")
 _DATE = re.compile(
     r"(?i)(\d{4}[-/]\d\d?([-/]\d\d?)?|\d{1,4}([-/.])\d\d?\3\d{2,4}|\d\d?:\d\d"
     r"|(\w+,? )?(\d\d?[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-    r"[ -](\d\d?,? )?\d{2,4})([ T:].*)?"
+    r"[ -](\d\d?,? )?\d{2,4})"
+    r"([ T:,][-+\d:., ]*([ap]\.?m\.?)? ?([a-z]{1,4})?[-+\d:]*)?"
 )
 _PERIODS = {"season": 365.2425, "weekday": 7.0, "hour": 1.0}  # in days
 _READABLE = 0.9  # the share of the cells that must be dates
@@ -39,7 +40,8 @@ def is_date_number(name: Hashable, values: NDArray[Any]) -> bool:
     """Whether whole numbers are as 20240131, seconds since 1970 or days since 1900."""
     if _DATE_NAME.search(str(name)):
         return bool(values.min() > 10_000)
-    return bool(_TIME_NAME.search(str(name)) and values.min() > 19e6)
+    is_written_out = values.min() > 19e6 and values.max() < 21e6
+    return bool(_TIME_NAME.search(str(name)) and (is_written_out or values.min() > 3e8))
 
 
 class DateEncoder:
@@ -84,7 +86,14 @@ class DateEncoder:
         return Block(self._coordinates(days), {self._position: record}, cells)
 
     def transform(self, column: pd.Series) -> NDArray[np.float64]:
-        return self._coordinates(self._days(column))
+        # A copy, so that how these rows are written says nothing of later ones.
+        days = copy(self)._days(column)
+        is_lost = np.isnan(days) & column.notna().to_numpy()
+        if is_lost.any() and self._format is not None:  # They may be written otherwise.
+            days[is_lost] = DateEncoder(self._position, self._name)._days(
+                column[is_lost]
+            )
+        return self._coordinates(days)
 
     def _coordinates(self, days: NDArray[np.float64]) -> NDArray[np.float64]:
         parts = [(days.clip(*self._range) - self._centre) / self._spread]
@@ -101,7 +110,9 @@ class DateEncoder:
                 column = column.dt.to_timestamp()
             if column.dtype.kind == "M":
                 return _since_1970(column)
-            if column.dtype.kind in "iuf" and infer_dtype(column) != "empty":
+            if column.isna().all():
+                return np.full(len(column), np.nan)
+            if column.dtype.kind in "iuf":
                 return self._from_numbers(column.to_numpy(float, na_value=np.nan))
             column = words_of(column)
         text = column.distinct.where(~column.distinct.isin(NA_MARKERS))
@@ -130,8 +141,8 @@ class DateEncoder:
         return values / self._ticks_per_day - start
 
 
-class _UnreadableError(Exception):
-    """Its text says why the column is left out."""
+class _UnreadableError(ValueError):
+    """Its text says what the column holds, and the remedy."""
 
 
 def _format_of(words: "pd.Series[str]") -> _Format:

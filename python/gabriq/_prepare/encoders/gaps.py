@@ -14,8 +14,6 @@ _FEWEST_VALUES = 10  # distinct values that show a column's range
 
 
 class Bounds(NamedTuple):
-    """A value at or beyond one of these is a gap."""
-
     low: float = -np.inf
     high: float = np.inf
 
@@ -44,8 +42,8 @@ def code_bounds(values: NDArray[np.floating]) -> Bounds:
     return Bounds(max(below, default=-np.inf), min(above, default=np.inf))
 
 
-def wild_bounds(ordered: NDArray[np.floating]) -> Bounds:
-    """Shut out the few sorted values that dwarf the range of all the others.
+def wild_limits(ordered: NDArray[np.floating]) -> Bounds:
+    """Where to draw in the few sorted values that dwarf the range of all the others.
 
     The tail of a skewed column thins out by steps; a slipped unit leaves one leap.
     """
@@ -64,6 +62,6 @@ def wild_bounds(ordered: NDArray[np.floating]) -> Bounds:
 
 
 def _first_leap(tail: NDArray[np.floating], start: float) -> float:
-    """The middle of the first step in ``tail`` that dwarfs the way from ``start``."""
+    """Two ranges past where a step in ``tail`` first dwarfs the range so far."""
     leaps = np.flatnonzero(np.diff(tail) > _WILD_RANGES * (tail[:-1] - start))
-    return float(tail[leaps[0]] / 2 + tail[leaps[0] + 1] / 2) if len(leaps) else np.inf
+    return float(3 * tail[leaps[0]] - 2 * start) if len(leaps) else np.inf

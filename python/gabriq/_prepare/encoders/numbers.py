@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gabriq._prepare.columns import CONSTANT, Block, Cells, Column, unused
 
 from .embeddings import common_spread, is_embedding
-from .gaps import Bounds, code_bounds, is_code, wild_bounds
+from .gaps import Bounds, code_bounds, is_code, wild_limits
 
 _RARE_SHARE = 0.01  # A code in more cells than this is routine, not an oddity.
 
@@ -28,16 +28,19 @@ class NumberEncoder:
     ) -> None:
         self.positions, self._names, self._is_alone = positions, names, is_alone
 
-    def fit_transform(self, values: NDArray[np.floating], scaled: set[int]) -> Block:
-        """``scaled`` holds the positions that must not be taken for an embedding."""
+    def fit_transform(self, values: NDArray[np.floating], declared: set[int]) -> Block:
+        """A column at a ``declared`` position is scaled, and no value is doubted."""
         width = values.shape[1]
         self._remarks: defaultdict[int, list[str]] = defaultdict(list)
         self._bounds: dict[int, Bounds] = {}
+        self._limits: dict[int, Bounds] = {}
         low, high = self._extremes(values)
         for at in np.flatnonzero((low <= -9) | (high >= 99)).tolist():
-            if is_code(low[at]) or is_code(high[at]):
+            if self.positions[at] not in declared and (
+                is_code(low[at]) or is_code(high[at])
+            ):
                 self._shut_out_codes(at, values[:, at])
-        raw, values = values, self._with_gaps(values)
+        raw, values = values, self._cleaned(values)
         if self._bounds:
             low, high = self._extremes(values)
         has_gaps = (
@@ -48,12 +51,14 @@ class NumberEncoder:
         self._kept = (low < high) | is_tick
         self._fill, self._centre = np.zeros(width), np.zeros(width)
         self._unit, self._spread = np.ones(width), np.ones(width)
-        embeddings = self._embeddings(values, low < high, has_gaps, scaled)
+        embeddings = self._embeddings(values, low < high, has_gaps, declared)
         is_embedded = np.zeros(width, dtype=bool)
         for members in embeddings:
             is_embedded[members] = True
         for at in np.flatnonzero(self._kept & ~is_embedded).tolist():
-            self._fit_scale(at, raw[:, at], values[:, at], is_tick[at])
+            self._fit_scale(
+                at, values[:, at], is_tick[at], self.positions[at] in declared
+            )
         if (
             not self._is_alone
             or len(embeddings) > 1
@@ -64,7 +69,7 @@ class NumberEncoder:
 
         points, cells = self.transform(raw), {}
         for at in np.flatnonzero(self._kept & ~is_tick).tolist():
-            if has_gaps[at] or at in self._bounds:
+            if has_gaps[at] or at in self._bounds or at in self._limits:
                 cells[self.positions[at]] = self._describe_gaps(at, raw[:, at])
         columns = {
             position: self._column(at, is_embedded[at])
@@ -74,7 +79,7 @@ class NumberEncoder:
 
     def transform(self, values: NDArray[np.floating]) -> NDArray[np.floating]:
         self._extremes(values)
-        values = self._filled(self._with_gaps(values), self._kept)
+        values = self._filled(self._cleaned(values), self._kept)
         unit, centre, spread = (
             part[self._kept] for part in (self._unit, self._centre, self._spread)
         )
@@ -99,10 +104,12 @@ class NumberEncoder:
         if (bounds := code_bounds(np.unique(column[~np.isnan(column)]))) != Bounds():
             self._bounds[at] = bounds
 
-    def _with_gaps(self, values: NDArray[Any]) -> NDArray[Any]:
-        values = values.copy() if self._bounds else values
+    def _cleaned(self, values: NDArray[Any]) -> NDArray[Any]:
+        values = values.copy() if self._bounds or self._limits else values
         for at, (low, high) in self._bounds.items():
             values[(values[:, at] <= low) | (values[:, at] >= high), at] = np.nan
+        for at, limits in self._limits.items():
+            values[:, at] = values[:, at].clip(*limits)
         return values
 
     def _filled(self, values: NDArray[Any], wanted: NDArray[Any]) -> NDArray[Any]:
@@ -116,12 +123,12 @@ class NumberEncoder:
         values: NDArray[Any],
         varies: NDArray[np.bool_],
         has_gaps: NDArray[np.bool_],
-        scaled: set[int],
+        declared: set[int],
     ) -> list[NDArray[np.intp]]:
         """The columns of an embedding are numbered: 0, 1, ... or emb_0, emb_1, ..."""
         families = defaultdict(list)
         for at in np.flatnonzero(varies).tolist():
-            if self.positions[at] not in scaled:
+            if self.positions[at] not in declared:
                 families[re.sub(r"\d+", "", str(self._names[at]))].append(at)
         found = []
         for members in (np.array(f) for f in families.values() if len(f) > 2):
@@ -132,22 +139,18 @@ class NumberEncoder:
         return found
 
     def _fit_scale(
-        self, at: int, raw: NDArray[Any], column: NDArray[Any], is_tick: bool
+        self, at: int, column: NDArray[Any], is_tick: bool, is_declared: bool
     ) -> None:
         # Sums over sorted values do not depend on the order of the rows.
         ordered = np.sort(column[~np.isnan(column)]).astype(float, copy=False)
-        if (wild := wild_bounds(ordered)) != Bounds():
-            codes = self._bounds.get(at, Bounds())
-            self._bounds[at] = Bounds(
-                max(wild.low, codes.low), min(wild.high, codes.high)
-            )
-            ordered = ordered[(ordered > wild.low) & (ordered < wild.high)]
+        if not is_declared and (limits := wild_limits(ordered)) != Bounds():
+            self._limits[at], ordered = limits, ordered.clip(*limits)
         n = len(ordered)
         fill = ordered[(n - 1) // 2] / 2 + ordered[n // 2] / 2
         if is_tick:
             fill = 0 if fill > 0 else 2 * fill - 1
             self._remarks[at].append("read as present or missing")
-        filled = np.append(ordered, np.full(len(raw) - n, fill))
+        filled = np.append(ordered, np.full(len(column) - n, fill))
         unit = max(-ordered[0], ordered[-1], -fill)  # Squares must not overflow.
         filled /= unit
         self._fill[at], self._unit[at] = fill, unit
@@ -155,19 +158,24 @@ class NumberEncoder:
 
     def _describe_gaps(self, at: int, raw: NDArray[Any]) -> Cells:
         low, high = self._bounds.get(at, Bounds())
-        is_empty, is_shut_out = np.isnan(raw), (raw <= low) | (raw >= high)
-        rows = np.flatnonzero(is_shut_out)
-        is_rare = 0 < len(rows) <= max(1, _RARE_SHARE * len(raw))
-        if is_rare:
-            cells = ", ".join(f"{raw[row]:,.12g} in row {row}" for row in rows[:3])
-            more = f" and {len(rows) - 3:,} more" if len(rows) > 3 else ""
-            step = f"read as missing, being far from all other values ({cells}{more})"
-            self._remarks[at].append(step)
-        elif len(rows):
-            codes = " and ".join(f"{code:.12g}" for code in np.unique(raw[rows])[:3])
-            self._remarks[at].append(f"read {codes} as missing")
-        self._remarks[at].append("filled missing values with the median")
-        return Cells(is_empty | is_shut_out, is_shut_out if is_rare else None)
+        is_coded = (raw <= low) | (raw >= high)
+        low, high = self._limits.get(at, Bounds())
+        is_wild = ((raw < low) | (raw > high)) & ~is_coded
+        is_rare = is_coded.sum() <= max(1, _RARE_SHARE * len(raw))
+        remarks, far = self._remarks[at], "being far from all other values"
+        if is_wild.any():
+            remarks.append(f"drawn in towards the rest, {far} ({_cells(raw, is_wild)})")
+        if is_coded.any() and is_rare:
+            remarks.append(f"read as missing, {far} ({_cells(raw, is_coded)})")
+        elif is_coded.any():
+            codes = " and ".join(
+                f"{code:.12g}" for code in np.unique(raw[is_coded])[:3]
+            )
+            remarks.append(f"read {codes} as missing")
+        gaps, odd = np.isnan(raw) | is_coded, is_wild | (is_coded & is_rare)
+        if gaps.any():
+            remarks.append("filled missing values with the median")
+        return Cells(gaps if gaps.any() else None, odd if odd.any() else None)
 
     def _column(self, at: int, is_embedded: bool) -> Column:
         name, remarks = self._names[at], tuple(self._remarks.get(at, ()))
@@ -177,3 +185,9 @@ class NumberEncoder:
             reason = "taken as an embedding, unscaled"
             return Column(name, "embedding", reason, remarks=remarks)
         return Column(name, "number", "scaled to unit variance", remarks=remarks)
+
+
+def _cells(values: NDArray[Any], is_named: NDArray[np.bool_]) -> str:
+    rows = np.flatnonzero(is_named)
+    named = ", ".join(f"{values[row]:,.12g} in row {row}" for row in rows[:3])
+    return named + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")

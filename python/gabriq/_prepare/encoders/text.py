@@ -96,7 +96,9 @@ class TextEncoder:
             return Block(np.empty((len(words.positions), 0)), {self._position: record})
 
         points = self._points(words, terms)
-        gaps = np.all(points == 0, axis=1).ravel()  # A text of unknown words says as little as none.
+        gaps = np.all(
+            points == 0, axis=1
+        ).ravel()  # A text of unknown words says as little as none.
         if not np.ptp(points, axis=0).any():
             record = unused(self._name, "text", "texts that differ only in rare words")
             return Block(points[:, :0], {self._position: record})
@@ -141,8 +143,11 @@ def _cut(words: Words) -> list[str]:
 class SparseEncoder:
     """Encodes a sparse matrix as a text's terms are. Counts get TF-IDF weights."""
 
+    def __init__(self, ignored: list[int]) -> None:
+        self._ignored = ignored
+
     def fit_transform(self, matrix: "csr_array[Any]") -> Block:
-        matrix = _checked(matrix)
+        matrix = _checked(matrix, self._ignored)
         are_counts = (matrix.data >= 0).all() and (matrix.data % 1 == 0).all()
         self._weights = (
             TfidfTransformer(sublinear_tf=True).fit(matrix) if are_counts else None
@@ -160,16 +165,17 @@ class SparseEncoder:
         )
 
     def transform(self, matrix: "csr_array[Any]") -> NDArray[np.float32]:
-        return self._components(self._terms(_checked(matrix)))
+        return self._components(self._terms(_checked(matrix, self._ignored)))
 
     def _terms(self, matrix: "csr_array[Any]") -> "csr_array[np.float32]":
         weigh = normalize if self._weights is None else self._weights.transform
         return csr_array(weigh(matrix), dtype=np.float32)
 
 
-def _checked(given: "csr_array[Any]") -> "csr_array[np.float64]":
+def _checked(given: "csr_array[Any]", ignored: list[int]) -> "csr_array[np.float64]":
     matrix: csr_array[np.float64] = given.astype(np.float64)
     matrix.sum_duplicates()
+    matrix.data[np.isin(matrix.indices, ignored)] = 0
     matrix.eliminate_zeros()
     if len(bad := np.flatnonzero(~np.isfinite(matrix.data))):
         row = np.searchsorted(matrix.indptr, bad[0], side="right") - 1
