@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist
+from scipy.stats import zscore
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import scale
@@ -394,7 +395,7 @@ def test_amounts_are_no_dates_and_a_declared_number_is_taken_as_it_is():
         "price": RNG.choice([5, 9, 10, 999], 300),
     }
     points = Preparer(kinds={"price": "number"}).fit_transform(table)
-    assert_allclose(points, scale(pd.DataFrame(table).astype(float)))
+    assert_allclose(points, zscore(pd.DataFrame(table).to_numpy(float)))
 
 
 def test_a_wild_value_stays_the_largest():

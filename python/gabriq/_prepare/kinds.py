@@ -105,4 +105,6 @@ def _kind_of_words(name: Hashable, words: Words) -> Kind:
         has_stems = not names_files and 2 <= n_stems <= len(words.sample) / 5
         return "text" if has_stems else "id"
     is_many = n_values > _MOST_SENTENCE_CATEGORIES
-    return "text" if is_many and length >= 2 * _SENTENCE_WORDS else "category"
+    seldom_repeats = is_prose and n_values > n_filled / 10
+    is_text = is_many and (seldom_repeats or length >= 2 * _SENTENCE_WORDS)
+    return "text" if is_text else "category"

@@ -74,7 +74,9 @@ def find_leaks(
         if not others.used or not (distant.used or is_near_copy):
             continue
         vote = _OtherColumns(others, column)
-        hides_errors = vote.finds_errors_hidden()
+        # Measurements that each fix the class vouch for each other.
+        is_alone = column.is_discrete or sum(not one.is_discrete for one in close) == 1
+        hides_errors = is_alone and vote.finds_errors_hidden()
         if vote.sides_with_column() > _STRONG_EVIDENCE:
             # A copy made before some labels were changed would show only those.
             disputed += column.positions if hides_errors else ()
@@ -144,7 +146,7 @@ class _OtherColumns:
         return bool(
             self.skill >= _RELIABLE
             and hidden.sum() >= _FEWEST_HIDDEN
-            and hidden.mean() >= least
+            and hidden.sum() - np.sqrt(hidden.sum()) >= least * len(hidden)
         )
 
     def sides_with_column(self) -> float:
