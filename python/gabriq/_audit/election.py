@@ -17,7 +17,7 @@ from .doubt import SUSPECT, DoubtModel, beats_chance, standing, winners
 from .electorate import Question, electorate
 from .poll import Codes, Floats, Poll
 from .pooling import Classes, Pool, ballots, fit_pool
-from .voters import VOTERS, Vote
+from .voters import Vote, ask_voters
 from .voters.vote import TOP_CLASSES, chunks
 
 _FIT_VALUES = 100_000  # rows times classes, plenty for a few weights
@@ -53,7 +53,7 @@ class Outcome:
 
 def hold_vote(question: Question) -> Outcome:
     poll, polled, originals, place = electorate(question)
-    votes = {name: vote for name, ask in VOTERS.items() if (vote := ask(poll))}
+    votes = ask_voters(poll)
     sample = spread_over(poll.labelled, _FIT_VALUES // min(poll.n_classes, TOP_CLASSES))
     fitted = ballots([*votes.values()], poll.priors, sample)
     pool = fit_pool(fitted, poll.codes[sample], poll.n_classes)
