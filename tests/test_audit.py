@@ -32,6 +32,7 @@ def plants():
 
 @pytest.mark.parametrize(("n", "k"), [(20, 2), (60, 2), (500, 3), (1000, 50)])
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.slow
 def test_one_wrong_label_among_separate_classes_is_the_only_suspect(n, k, seed):
     X, y = blobs(n, k, seed)
     assert not audit(X, y).rows["suspect"].any()
@@ -206,6 +207,7 @@ def test_classes_overlap_and_accuracy_describe_iris():
     assert result.baseline == pytest.approx(1 / 3)
 
 
+@pytest.mark.slow
 def test_thousands_of_classes_give_a_sparse_overlap():
     result = audit(*blobs(10_500, 2100))
     assert result.accuracy > 0.99

@@ -68,6 +68,7 @@ def readings(n_subjects=60, n_each=8, signal=0.0):
 
 @pytest.mark.parametrize(("n_subjects", "n_each"), [(60, 8), (150, 3), (20, 60)])
 @pytest.mark.parametrize("name", ["patient_id", "Subject"])
+@pytest.mark.slow
 def test_an_id_within_which_the_label_is_constant_is_the_group(
     n_subjects, n_each, name
 ):
@@ -167,6 +168,17 @@ def test_copies_speak_against_an_odd_label_but_not_for_their_own():
     result = audit(X, y)
     assert result.accuracy < 0.65
     assert sorted(result.suspects.index) == list(range(0, 30, 3))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("n_copies", [1, 3])
+def test_random_labels_seldom_get_any_flag(n_copies):
+    rng, record = np.random.default_rng(0), np.repeat(np.arange(150), n_copies)
+    results = (
+        audit(rng.normal(size=(150, 6))[record], rng.integers(2, size=150)[record])
+        for _ in range(100)
+    )
+    assert sum(len(result.suspects) > 0 for result in results) <= 3
 
 
 @pytest.mark.parametrize("is_sorted", [False, True])

@@ -97,6 +97,7 @@ def test_files_are_downloaded_once_and_joined_into_folds(origin):
         ("dripping", "timed out"),
     ],
 )
+@pytest.mark.slow
 def test_a_failed_download_leaves_nothing_and_resumes(
     origin, monkeypatch, fault, cause
 ):

@@ -67,6 +67,7 @@ def traced(call):
 
 
 @pytest.mark.parametrize("name", HARD)
+@pytest.mark.slow
 def test_hard_cases_give_the_single_machine_answers(name):
     X = HARD[name]
     lazy, y = da.from_array(X, chunks=(len(X) // 2 + 1, -1)), np.arange(len(X)) % 2

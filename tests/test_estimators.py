@@ -35,6 +35,7 @@ FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
         GabrielTransformer(mode="connectivity", max_neighbors=5),
     ]
 )
+@pytest.mark.slow
 def test_scikit_learn_checks_pass(estimator, check):
     check(estimator)
 

@@ -51,6 +51,7 @@ def test_rows_at_their_class_mean_stay_despite_rounding():
         if "sample_indices" not in c.__name__
     ],
 )
+@pytest.mark.slow
 def test_imbalanced_learns_checks(check):
     check("OverlapFilter", OverlapFilter())
 

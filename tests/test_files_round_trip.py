@@ -94,6 +94,7 @@ def is_formula(text):
 
 
 @pytest.mark.parametrize(("first", "second"), list(product(FORMATS, repeat=2)))
+@pytest.mark.slow
 def test_every_cell_comes_back(tmp_path, first, second):
     source, out = tmp_path / f"in.{first}", tmp_path / f"out.{second}"
     is_text = second in ("csv", "tsv")

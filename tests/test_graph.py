@@ -29,6 +29,7 @@ def assert_same_graph(actual, expected):
 
 @pytest.mark.parametrize("closed", [False, True])
 @pytest.mark.parametrize("name", HARD_CASES)
+@pytest.mark.slow
 def test_hard_cases_match_the_exact_oracle(name, closed, force):
     X = HARD_CASES[name]
     expected = exact_edges(X, closed=closed)
@@ -78,6 +79,7 @@ SHAPES = dict(shapes())
     ("power", "closed"), [(2, False), (2, True), (4, False), (4, True), (np.inf, False)]
 )
 @pytest.mark.parametrize("name", SHAPES)
+@pytest.mark.slow
 def test_larger_inputs_match_the_definition(name, power, closed, force):
     X, options = SHAPES[name], {"power": power, "closed": closed}
     squared = cdist(X, X, "sqeuclidean")

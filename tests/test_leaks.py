@@ -53,6 +53,7 @@ LEAKS = {
 
 @pytest.mark.parametrize("name", LEAKS)
 @pytest.mark.parametrize("n_copies", [1, 3])
+@pytest.mark.slow
 def test_a_copy_of_the_label_is_left_out_and_named(name, n_copies):
     leak = pd.DataFrame(LEAKS[name])
     result = audit(pd.concat([FRAME.join(leak)] * n_copies), "kind")

@@ -46,6 +46,7 @@ def joined_alone(X, known, max_neighbors=None, **options):
     "options",
     [{}, {"closed": True}, {"power": 4}, {"max_neighbors": 7, "closed": True}],
 )
+@pytest.mark.slow
 def test_neighbours_are_those_of_the_row_added_alone(kind, options, force):
     X, _, known, _ = split(kind)
     expected = joined_alone(X[:40], known, **options)

@@ -41,6 +41,7 @@ def test_plain_overlap_stays_mostly_unflagged(gap):
 
 @pytest.mark.parametrize("gap", [0.4, 0.8])
 @pytest.mark.parametrize("share", [0.05, 0.15])
+@pytest.mark.slow
 def test_a_smaller_class_that_is_hard_to_predict_stays_mostly_unflagged(gap, share):
     flagged = []
     for rng in map(np.random.default_rng, range(3)):

@@ -152,6 +152,7 @@ def test_bad_declarations_are_explained(options, message):
 
 @pytest.mark.parametrize("spell", ["p{}".format, int])
 @pytest.mark.parametrize("name", ["product", "product_id"])
+@pytest.mark.slow
 def test_thousands_of_categories_keep_their_signal(spell, name):
     rng = np.random.default_rng(0)
     product, wrong = np.repeat(rng.permutation(1200), 8), rng.random(9600) < 0.04
@@ -290,6 +291,7 @@ def messy_table():
 
 @pytest.mark.filterwarnings("ignore:Read as|Left out")
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl"])
+@pytest.mark.slow
 def test_each_command_agrees_with_its_function_on_a_messy_table(
     suffix, tmp_path, monkeypatch
 ):

@@ -104,6 +104,7 @@ def column(rows, at):
     return [row[at] for row in rows]
 
 
+@pytest.mark.slow
 def test_the_table_starts_with_the_worst_and_can_show_all(audit, seen):
     assert column(seen["all"], 0) == [*map(str, audit.suspects.index)]
     assert len(seen["all"]) > 25
@@ -160,6 +161,7 @@ def test_the_callers_style_is_neither_used_nor_changed(audit, page):
         assert dict.items(matplotlib.rcParams) == dict.items(before)
 
 
+@pytest.mark.slow
 def test_a_tiny_clean_audit_is_reported_without_pyplot():
     code = (
         "import sys, gabriq;"
@@ -170,6 +172,7 @@ def test_a_tiny_clean_audit_is_reported_without_pyplot():
     subprocess.run([sys.executable, "-W", "error", "-c", code], check=True)
 
 
+@pytest.mark.slow
 def test_a_million_rows_give_a_small_page_that_says_what_is_left_out():
     X, y = make_blobs(4000, 2, centers=800, cluster_std=0.01, random_state=0)
     small = gabriq.audit(X, y)
@@ -231,6 +234,7 @@ def test_a_suspect_is_shown_beside_its_neighbours_with_differences_marked(letter
     assert "<td>private</td>" in page
 
 
+@pytest.mark.slow
 def test_the_contents_can_be_left_out(letters, tmp_path):
     page = letters.to_html(contents=False)
     assert not re.search(r"sun\d|100\.0625|Ayr|holds cells", page)
@@ -249,6 +253,7 @@ def test_near_certain_cases_are_marked(audit, seen):
     assert any(marked)
 
 
+@pytest.mark.slow
 def test_long_cells_do_not_swell_the_page(audit):
     table = audit._table.map(lambda cell: f"{cell} <猫> " * 500)
     columns = audit.columns.assign(kind="text", used=True)

@@ -130,6 +130,7 @@ def test_scores_against_the_training_fold_see_no_other_test_label():
     assert_allclose(first.rows["silhouette"], expected)
 
 
+@pytest.mark.slow
 def test_results_depend_on_neither_row_order_nor_jobs():
     order = np.random.default_rng(0).permutation(len(X))
     forest = RandomForestClassifier(5)
