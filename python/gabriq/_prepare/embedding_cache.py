@@ -15,7 +15,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.datasets import get_data_home
 
 _FOLDER_VARIABLE = "GABRIQ_CACHE"
 _STORED_TYPE = "<f4"
@@ -33,6 +32,8 @@ class EmbeddingCache:
         self._unsaved: list[tuple[bytes, bytes]] = []
         self._saved_at = time.monotonic()
         with self._giving_up_on_failure():
+            from sklearn.datasets import get_data_home  # slow to import
+
             home = os.environ.get(_FOLDER_VARIABLE) or Path(get_data_home(), "gabriq")
             path = Path(home, "embeddings", f"{fingerprint}.sqlite").expanduser()
             self._place = str(path)
