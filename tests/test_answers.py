@@ -208,6 +208,7 @@ def test_an_answer_is_on_one_of_several_identical_rows(frame):
 
 
 @pytest.mark.parametrize("seed", range(20))
+@pytest.mark.slow
 def test_applying_twice_changes_nothing_more_among_many_copies(seed):
     rng = np.random.default_rng(seed)
     kinds = rng.choice(["oak", "elm"], 30)

@@ -86,6 +86,7 @@ def test_row_order_and_threads_change_nothing(k):
 @pytest.mark.parametrize(
     ("n", "width", "k"), [(400, 5, 2), (100, 1000, 2), (300, 99, 9)]
 )
+@pytest.mark.slow
 def test_random_labels_score_at_chance(n, width, k):
     rng = np.random.default_rng(0)
     results = [audit(rng.normal(size=(n, width)), np.arange(n) % k) for _ in range(5)]

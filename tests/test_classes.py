@@ -26,6 +26,7 @@ def renamed(*names):
 @pytest.mark.parametrize(
     "word", ["NA", "n/a", "?", "-", "nan", "NULL", "Unknown", "None", "-1", "unlabeled"]
 )
+@pytest.mark.slow
 def test_a_placeholder_among_the_classes_is_no_label(word):
     result = audit(X, KIND.mask(SOME, word))
     assert result.rows["label"].isna().tolist() == SOME.tolist()

@@ -84,6 +84,7 @@ def test_audit_writes_a_report():
     ("name", "n_rows"),
     [("digits", 1797), ("iris", 150), ("wine", 178), ("breast-cancer", 569)],
 )
+@pytest.mark.slow
 def test_audit_runs_on_each_example(name, n_rows):
     run(f"audit --example {name} --out rows.csv")
     quality = pd.read_csv("rows.csv")["quality"]

@@ -43,6 +43,7 @@ def test_scores_match_scikit_learn():
 @pytest.mark.parametrize(
     ("unit", "offset"), [(1, 0), (1e-200, 0), (1e200, 0), (1, 1e9)]
 )
+@pytest.mark.slow
 def test_defaults_find_blobs_in_any_units_without_the_classes(unit, offset):
     table, labels = compare_clusterings(X * unit + offset, NAMES, return_labels=True)
     assert table["clusters"].tolist() == [4] * 4

@@ -115,6 +115,7 @@ def test_a_study_keeps_a_guessed_group_within_one_fold():
     assert (study.rows.groupby(subject[study.rows["row"]])["fold"].nunique() == 1).all()
 
 
+@pytest.mark.slow
 def test_a_randomised_arm_comes_out_near_chance(data_home):
     result = audit(pd.read_csv(data_home / "mixed/pbcseq.csv"), "trt")
     assert result.accuracy < 0.6

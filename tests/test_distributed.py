@@ -112,6 +112,7 @@ def test_wide_multiples_of_a_row_are_copies_under_cosine():
 @pytest.mark.parametrize(
     "chunks", [-1, ((1, 0, 200, 39), 3), (100, 1), (-1, 2), (2, 3)], ids=str
 )
+@pytest.mark.slow
 def test_chunks_do_not_matter(chunks):
     lazy = da.from_array(X, chunks=chunks)
     assert_array_equal(quality_samples(lazy, Y), quality_samples(X, Y))

@@ -34,6 +34,7 @@ def test_both_parsers_read_what_the_csv_module_writes(separator):
 
 @pytest.mark.parametrize("separator", ", ")
 @pytest.mark.parametrize("quotes", [True, False])
+@pytest.mark.slow
 def test_arrow_gets_no_text_that_it_would_read_differently(separator, quotes):
     rng, n_compared = random.Random(0), 0
     for _ in range(1500):

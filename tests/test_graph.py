@@ -40,6 +40,7 @@ def test_hard_cases_match_the_exact_oracle(name, closed, force):
 
 @pytest.mark.parametrize("closed", [False, True])
 @pytest.mark.parametrize("name", HARD_CASES)
+@pytest.mark.slow
 def test_searches_agree_on_hard_cases_under_every_option(name, closed, force):
     X = HARD_CASES[name]
     for power in [2, 3, np.inf]:
@@ -101,6 +102,7 @@ def test_larger_inputs_match_the_definition(name, power, closed, force):
 
 
 @pytest.mark.parametrize(("n", "dimension"), [(40_000, 2), (6000, 3), (2000, 4)])
+@pytest.mark.slow
 def test_large_inputs_match_a_filtered_triangulation(n, dimension):
     X = np.random.default_rng(1).normal(size=(n, dimension))
     indptr, ends = Delaunay(X).vertex_neighbor_vertices

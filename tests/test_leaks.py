@@ -73,6 +73,7 @@ def test_a_cell_that_is_filled_for_one_class_only_is_a_copy():
 @pytest.mark.parametrize(
     "command", ["audit", "study --model knn --jobs 1", "clusters --method kmeans"]
 )
+@pytest.mark.slow
 def test_a_commands_own_output_is_audited_as_its_input_was(
     command, tmp_path, monkeypatch
 ):
@@ -110,6 +111,7 @@ def trips(n_wrong, n=2000):
 
 
 @pytest.mark.parametrize("n_wrong", [3, 20, 200])
+@pytest.mark.slow
 def test_a_column_that_decides_the_class_shows_the_errors(n_wrong):
     table, wrong = trips(n_wrong)
     result = audit(table, "borough")

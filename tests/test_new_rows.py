@@ -60,6 +60,7 @@ def test_neighbours_are_those_of_the_row_added_alone(kind, options, force):
 
 @pytest.mark.parametrize("kind", ["plane", "wide", "copies"])
 @pytest.mark.parametrize("method", ["count", "exp"])
+@pytest.mark.slow
 def test_shares_are_those_of_the_row_added_alone(kind, method, search):
     X, y, known, known_y = split(kind)
     alone = [
@@ -72,6 +73,7 @@ def test_shares_are_those_of_the_row_added_alone(kind, method, search):
 
 
 @pytest.mark.parametrize("kind", ["plane", "wide", "copies"])
+@pytest.mark.slow
 def test_rank_takes_its_second_step_in_the_reference_graph(kind):
     X, y, known, known_y = split(kind)
     distances = cdist(known, known)

@@ -14,6 +14,7 @@ from tables import KINDS, assert_finds, trees
 
 @pytest.mark.parametrize("rate", [0.05, 0.2, 0.35])
 @pytest.mark.parametrize("kind", ["even", "one-sided"])
+@pytest.mark.slow
 def test_flags_hold_from_little_noise_to_much(rate, kind):
     rng = np.random.default_rng(0)
     true = rng.integers(3, size=1200)
@@ -60,6 +61,7 @@ def test_a_smaller_class_that_is_hard_to_predict_stays_mostly_unflagged(gap, sha
     ],
     ids=["rule", "parity", "shell"],
 )
+@pytest.mark.slow
 def test_a_class_that_a_rule_sets_among_skewed_columns(rule):
     rng = np.random.default_rng(0)
     X, wrong = rng.lognormal(0, 1.5, (2000, 7)), rng.random(2000) < 0.05
@@ -140,6 +142,7 @@ TEXTS, TOPICS, MISFILED = documents("word{}".format)
         "without spaces",
     ],
 )
+@pytest.mark.slow
 def test_raw_text_just_works(X):
     assert_finds(audit(X, TOPICS), MISFILED, 4)
 

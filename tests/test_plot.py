@@ -159,6 +159,7 @@ def test_the_matrix_starts_at_the_worst_pair_and_matches_the_audit(crowd):
 
 @pytest.mark.parametrize("draw", [plot.class_quality, plot.overlap])
 @pytest.mark.parametrize("options", [{}, {"max_classes": 77}])
+@pytest.mark.slow
 def test_class_names_do_not_collide(crowd, draw, options):
     matplotlib.use("agg")
     from matplotlib import pyplot

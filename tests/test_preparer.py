@@ -45,6 +45,7 @@ def business(n=300):
 
 
 @parametrize_with_checks([Preparer()])
+@pytest.mark.slow
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -89,6 +90,7 @@ class Stream:
         self.__arrow_c_stream__ = table.__arrow_c_stream__
 
 
+@pytest.mark.slow
 def test_every_container_means_the_same(tmp_path):
     table = business()
     arrow = pa.Table.from_pandas(table)
@@ -188,6 +190,7 @@ def test_an_id_of_a_few_values_is_a_category():
     ],
     ids=["trend", "season", "weekday", "hour"],
 )
+@pytest.mark.slow
 def test_each_part_of_a_date_can_decide_the_class(y):
     assert (
         audit({"sold": MOMENTS, "x": RNG.normal(size=1500)}, y.to_numpy()).accuracy

@@ -63,6 +63,7 @@ def test_a_forked_child_can_build_a_graph():
 
 
 @pytest.mark.parametrize("backend", ["threading", "loky"])
+@pytest.mark.slow
 def test_concurrent_calls_agree(backend):
     X = np.random.default_rng(0).random((5000, 3))
     graphs = Parallel(2, backend=backend)(delayed(gabriel_graph)(X) for _ in range(4))

@@ -31,6 +31,7 @@ def test_a_long_call_draws_a_bar_only_on_a_terminal(monkeypatch, capsys):
         (lambda: metrics.silhouette_score(X, Y), "sample_size"),
     ],
 )
+@pytest.mark.slow
 def test_a_job_of_hours_names_the_faster_route(call, route, monkeypatch):
     monkeypatch.setattr(_progress, "_SAMPLE_SECONDS", 0)
     monkeypatch.setattr(_progress, "_LONG_SECONDS", 0)
@@ -39,6 +40,7 @@ def test_a_job_of_hours_names_the_faster_route(call, route, monkeypatch):
         call()
 
 
+@pytest.mark.slow
 def test_the_first_steps_of_a_sweep_already_count_all_of_it():
     seen = []
 

@@ -154,6 +154,7 @@ def test_the_verdict_comes_before_the_plots_and_the_table(audit, page):
     assert body.index(verdict) < body.index("<img") < body.index("<table")
 
 
+@pytest.mark.slow
 def test_the_callers_style_is_neither_used_nor_changed(audit, page):
     with matplotlib.rc_context({"text.usetex": True, "font.size": 40}):
         before = matplotlib.rcParams.copy()

@@ -223,6 +223,7 @@ def test_the_interval_holds_though_the_doubt_is_off(n_drawn, skipped, shift):
         (pd.Series(WORDS[Y], dtype="category"), "yew", "yew", False),
     ],
 )
+@pytest.mark.slow
 def test_answers_take_the_labels_type(labels, answer, expected, keeps_type):
     table = pd.DataFrame(X).assign(tree=labels).rename(index="r{}".format)
     row = table.index[np.argmax(Y == 0)]

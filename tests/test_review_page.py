@@ -141,6 +141,7 @@ def test_undo_goes_back_through_skips_and_answers(client):
     assert saved() == {}
 
 
+@pytest.mark.slow
 def test_the_page_tells_what_is_left(client):
     response = client.get("/token/view")
     assert "4 of 45 labels" in response.text
@@ -179,6 +180,7 @@ def test_a_stale_tab_does_not_replace_an_answer(client):
     assert saved() == {row: "ash"}
 
 
+@pytest.mark.slow
 def test_tabs_of_two_servers_answer_at_once():
     apps = [new_app(), new_app()]
     with ThreadPoolExecutor(6) as pool:
